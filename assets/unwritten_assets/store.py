@@ -6,7 +6,7 @@ A result is written beside its folder and swapped in whole, so a failure leaves 
 import errno
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,6 +15,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from unwritten_assets.provenance import FORMAT, PICTURE, Listing, Provenance, list_files, software
+from unwritten_assets.settings import CorpusSettings
 from unwritten_assets.stage import Outcome, Stage, Step, plain
 from unwritten_corpus.digests import digest_of, fingerprint
 from unwritten_corpus.errors import InputError
@@ -182,6 +183,11 @@ class Store:
     def corpora(self) -> list[str]:
         """The corpora that have results here, whether or not the project still names them."""
         return sorted(marker.parent.name for marker in self.root.glob(f"*/{_MARKER}"))
+
+
+def open_store(output: Path, project_file: Path, corpora: Mapping[str, CorpusSettings]) -> Store:
+    """The output folder as one project uses it. Writes nothing."""
+    return Store(output)
 
 
 def acquire(lock: FileLock, holder: str) -> None:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from unwritten_assets.settings import CorpusSettings
-from unwritten_assets.sign.graph import sign_graph
+from unwritten_assets.sign.graph import sign_graphs
 from unwritten_assets.sign.settings import SignSettings
 from unwritten_assets.speech.comparison import COMPARISON, comparison_graph
 from unwritten_assets.speech.graph import speech_graph
 from unwritten_assets.speech.settings import SpeechSettings
 from unwritten_assets.stage import Stage
-from unwritten_assets.store import Store
+from unwritten_assets.store import Store, open_store
 from unwritten_corpus.errors import InputError, suggestion
 from unwritten_pipelines.project_file import find_project_file, read_project_file
 
@@ -57,14 +57,14 @@ def load_project(path: Path) -> Project:
     """`path` is a project file, or the folder that holds `unwritten.toml`."""
     file = find_project_file(path)
     top, corpora = read_project_file(file)
-    sign, speech = [], []
+    sign, speech = {}, []
     for name, (settings, contents) in corpora.items():
         _keep_apart(file, top.output, name, settings.path)
         if isinstance(settings, SignSettings):
-            sign.append(sign_graph(name, settings))
+            sign[name] = settings
         elif isinstance(settings, SpeechSettings):
             speech.append(speech_graph(name, settings, contents))
-    graphs = [*sign, *speech]
+    graphs = [*sign_graphs(sign, file, top.output), *speech]
     if len(speech) > 1:
         if COMPARISON in map(str.lower, corpora):
             raise InputError(
@@ -73,7 +73,8 @@ def load_project(path: Path) -> Project:
         graphs.append(comparison_graph(speech))
     stages = {stage.key: stage for graph in graphs for stage in graph.stages.values()}
     settings_by_name = {name: settings for name, (settings, _) in corpora.items()}
-    return Project(file, Store(top.output), top.timezone, settings_by_name, _in_order(file, stages))
+    store = open_store(top.output, file, settings_by_name)
+    return Project(file, store, top.timezone, settings_by_name, _in_order(file, stages))
 
 
 def _keep_apart(file: Path, output: Path, name: str, corpus: Path) -> None:

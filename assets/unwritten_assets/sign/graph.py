@@ -1,5 +1,6 @@
 """The assets of a sign corpus, and what each needs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -21,6 +22,13 @@ class _Features:
     asset: str
     weights: str | None = None
     preprocessing: Preprocessing | None = None
+
+
+def sign_graphs(
+    corpora: Mapping[str, SignSettings], project_file: Path, output: Path
+) -> list[Graph]:
+    """A project's sign corpora. They are built together, as one may use another's weights."""
+    return [sign_graph(name, settings) for name, settings in corpora.items()]
 
 
 def sign_graph(name: str, settings: SignSettings) -> Graph:
