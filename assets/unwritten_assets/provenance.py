@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from importlib import metadata
 from pathlib import Path
+from stat import S_ISREG
 from typing import Any
 
 from unwritten_corpus.digests import file_digest, signature
@@ -74,17 +75,27 @@ class Provenance:
 
     def damaged_file(self, folder: Path) -> str | None:
         """The first file that is gone or no longer what was written."""
-        for name, (size, mtime_ns, digest) in self.files.items():
-            try:
-                status = os.stat(f"{folder}/{name}")  # noqa: PTH116, as pathlib triples the time
-                if status.st_size != size or (
-                    status.st_mtime_ns != mtime_ns
-                    and _digest(folder / name, signature(folder / name)) != digest
-                ):
-                    return name
-            except OSError:
-                return name
-        return None
+        damaged = (n for n, entry in self.files.items() if not is_intact(folder, n, entry))
+        return next(damaged, None)
+
+
+def is_intact(folder: Path, name: str, entry: tuple[int, int, str]) -> bool:
+    """Whether a file is still as a listing has it. It is read only if its time has changed."""
+    size, mtime_ns, digest = entry
+    try:
+        status = os.lstat(f"{folder}/{name}")  # pathlib would triple the time.
+        if not S_ISREG(status.st_mode) or status.st_size != size:
+            return False
+        if status.st_mtime_ns == mtime_ns:
+            return True
+        return _digest(folder / name, signature(folder / name)) == digest
+    except OSError:
+        return False
+
+
+def entry_of(path: Path) -> tuple[int, int, str]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns, file_digest(path)
 
 
 def list_files(folder: Path, before: Path, known: Listing) -> Listing:

@@ -69,7 +69,8 @@ class Step:
 class Recipe:
     """A stage's code. Raise `version` when a change to it changes what it writes.
 
-    `absolute_paths` says that its files name the output folder, so that a move makes them stale.
+    `absolute_paths` says that its files name the output folder or the files that it watches, so
+    that a move makes them stale. An `editable` one writes files for users to go on working in.
     """
 
     compute: Callable[..., Outcome]
@@ -78,6 +79,7 @@ class Recipe:
     checks: tuple[Check, ...]
     uses_device: bool
     absolute_paths: bool
+    editable: bool
 
 
 def recipe(
@@ -87,10 +89,11 @@ def recipe(
     checks: Iterable[Check] = (),
     uses_device: bool = False,
     absolute_paths: bool = False,
+    editable: bool = False,
 ) -> Callable[[Callable[..., Outcome]], Recipe]:
     """Declare `function(step, **settings)`. Its docstring describes the asset to users."""
     return lambda compute: Recipe(
-        compute, group, version, tuple(checks), uses_device, absolute_paths
+        compute, group, version, tuple(checks), uses_device, absolute_paths, editable
     )
 
 

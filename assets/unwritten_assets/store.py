@@ -7,39 +7,71 @@ import errno
 import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
+from functools import reduce
+from operator import and_
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
+from unwritten_assets import caches, edits
+from unwritten_assets.access import EVERYONE, Audience, audience_of, creating_for, restrict
+from unwritten_assets.owners import HISTORY, KEPT, Ownership, cache_of
 from unwritten_assets.provenance import FORMAT, PICTURE, Listing, Provenance, list_files, software
 from unwritten_assets.settings import CorpusSettings
 from unwritten_assets.stage import Outcome, Stage, Step, plain
 from unwritten_corpus.digests import digest_of, fingerprint
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.files import exchange
+from unwritten_corpus.memo import recording_keys
 from unwritten_corpus.progress import log
 
-_MARKER = ".unwritten"
 _FULL_BYTES = 1 << 16
-KEPT = "_kept"
 
 
 class Store:
-    def __init__(self, root: Path) -> None:
+    """The output folder as one project uses it. Other projects may have folders there too."""
+
+    def __init__(
+        self, root: Path, project_file: Path, corpora: Mapping[str, CorpusSettings]
+    ) -> None:
         self.root = root
+        self.ownership = Ownership(root, project_file)
+        self._corpora = corpora
+        self._audiences: dict[str, Audience] = {}
+        self._restricted_to: dict[str, Audience] = {}
 
     def folder(self, key: str) -> Path:
-        return self.root / key
+        """That of a corpus, or of `CORPUS/NAME` in it."""
+        corpus, _, name = key.partition("/")
+        return self.ownership.folder(corpus) / name
 
     def cache(self, corpus: str) -> Path:
-        return self.root / ".cache" / corpus
+        return cache_of(self.folder(corpus))
+
+    def backups(self, key: str) -> Path:
+        """Where the user's files from the folder of `CORPUS/NAME` are copied to."""
+        corpus, _, name = key.partition("/")
+        return self.folder(corpus) / edits.BACKUPS / name
+
+    @property
+    def history(self) -> Path:
+        return self.folder(HISTORY)
+
+    @property
+    def _locks(self) -> Path:
+        return self.root / self.history.name.replace(HISTORY, ".locks", 1)
 
     def lock(self, name: str) -> FileLock:
         """The system frees it when its process dies."""
-        return FileLock(self.root / ".locks" / f"{name.replace('/', '.')}.lock", thread_local=False)
+        return FileLock(self._locks / f"{name.replace('/', '.')}.lock", thread_local=False)
+
+    def corpora(self) -> list[str]:
+        """The corpora for which the project has a folder, whether or not it still names them."""
+        return sorted(self.ownership.owned.keys() - {HISTORY})
 
     def provenance(self, key: str) -> Provenance | None:
         made = Provenance.read(self.folder(key))
@@ -68,7 +100,62 @@ class Store:
 
     def update(self, stage: Stage) -> tuple[Provenance, bool]:
         """Bring one stage up to date with its inputs. Also says whether that took computing."""
-        self._claim(stage.corpus)
+        self.ownership.claim(HISTORY)
+        self.ownership.claim(stage.corpus, (k.partition("/")[0] for k in stage.input_keys.values()))
+        if stage.watches:
+            self._audiences.pop(stage.corpus, None)
+        audience = self.audience(stage.corpus)
+        if self._restricted_to.get(stage.corpus) != audience:
+            self.restrict()
+        with creating_for(audience):
+            return self._update(stage)
+
+    def audience(self, corpus: str) -> Audience:
+        """Those who may read a corpus, and every corpus that its results draw on."""
+        audience, waiting, seen = EVERYONE, {corpus}, set()
+        while waiting:
+            seen.add(name := waiting.pop())
+            if name not in self._audiences and name in self._corpora:
+                self._audiences[name] = audience_of(self._corpora[name], self.root)
+            audience &= self._audiences.get(name, EVERYONE)
+            waiting |= {*self.ownership.marker(name).uses} - seen
+        return audience
+
+    def restrict(self) -> None:
+        """Close all that the project has here to those who may not read what it came from."""
+        for corpus in self.corpora():
+            audience = self._restricted_to[corpus] = self.audience(corpus)
+            restrict(self.folder(corpus), audience)
+            restrict(self.cache(corpus), audience)
+        self.restrict_history()
+
+    def restrict_history(self) -> None:
+        """It has previews of every corpus, so it is for those who may read them all."""
+        audience = reduce(and_, map(self.audience, {*self._corpora, *self.corpora()}), EVERYONE)
+        self._locks.mkdir(exist_ok=True)
+        restrict(self.history, audience)
+        restrict(self._locks, audience)
+
+    def secure(self) -> None:
+        """What every run does, even with nothing stale: claim, restrict, and back up edits."""
+        self.ownership.claim(HISTORY)
+        self._audiences.clear()
+        self.restrict()
+        for corpus in self.corpora():
+            for folder in self.folder(corpus).glob("[!._]*/"):
+                key = f"{corpus}/{folder.name}"
+                # A run that holds the lock does this itself.
+                with suppress(Timeout), self.lock(key).acquire(blocking=False):
+                    if Provenance.read(folder):
+                        self._back_up(key, folder)
+
+    def _back_up(self, key: str, folder: Path) -> list[str]:
+        names = edits.users_files(folder)
+        with creating_for(self.audience(key.partition("/")[0])):
+            edits.back_up(folder, names, self.backups(key))
+        return names
+
+    def _update(self, stage: Stage) -> tuple[Provenance, bool]:
         lock = self.lock(stage.key)
         acquire(lock, f"which is making {stage.key}")
         try:
@@ -112,10 +199,15 @@ class Store:
             return all(self.provenance(key) == made for key, made in inputs.items())
 
         folder, draft = self.folder(stage.key), self._beside(stage, "new")
+        cache = self.cache(stage.corpus)
+        if before:
+            caches.evict(cache, (folder / name for name in self._back_up(stage.key, folder)))
         draft.mkdir()
         try:
             try:
-                outcome = stage.recipe.compute(self._step(stage, draft, versions), **stage.settings)
+                with recording_keys() as used_keys:
+                    step = self._step(stage, draft, versions)
+                    outcome = stage.recipe.compute(step, **stage.settings)
             except Exception as error:
                 # Some libraries report a full disk as "System error", or as a failed assertion.
                 if (
@@ -130,8 +222,16 @@ class Store:
             if outcome.picture:
                 outcome.picture.savefig(draft / PICTURE, dpi=80)
             files = list_files(draft, folder, before.files if before else {})
+            backups = self.backups(stage.key)
+            files = edits.carry_over(folder, draft, files, backups, stage.recipe.editable)
             made = _describe(stage, outcome, files, versions, watched, self.root)
             made.write(draft)
+            caches.note_used_keys(cache, stage.name, used_keys)
+            for written in (draft, backups):
+                restrict(written, self.audience(stage.corpus))
+            if folder.is_symlink() or folder.is_file():
+                edits.back_up(folder.parent, [folder.name], backups.parent)
+                folder.unlink()
             with self.lock(f"{stage.key}.swap"):
                 if not folder.exists():
                     draft.rename(folder)
@@ -150,7 +250,7 @@ class Store:
             inputs={need: self.folder(key) for need, key in stage.input_keys.items()},
             versions={need: versions[key] for need, key in stage.input_keys.items()},
             cache=self.cache(stage.corpus),
-            kept=self.root / stage.corpus / KEPT,
+            kept=self.folder(stage.corpus) / KEPT,
         )
 
     def _recover(self, stage: Stage) -> None:
@@ -159,35 +259,19 @@ class Store:
         if old.exists() and not folder.exists():
             old.rename(folder)
         for leftover in (old, self._beside(stage, "new")):
+            # The user may have saved a file there just before the folders were swapped.
+            if Provenance.read(leftover):
+                self._back_up(stage.key, leftover)
             if leftover.exists():
                 shutil.rmtree(leftover)
 
     def _beside(self, stage: Stage, role: str) -> Path:
-        return self.root / stage.corpus / f".{stage.name}.{role}"
-
-    def _claim(self, corpus: str) -> None:
-        """Results replace whole folders, so never use a folder that someone else has filled."""
-        folder = self.root / corpus
-        folder.mkdir(parents=True, exist_ok=True)
-        names = [path.name for path in folder.iterdir()]
-        if _MARKER not in names:
-            # A copy made with a wildcard loses the marker, and keeps the provenance.
-            foreign = [n for n in names if n[0] not in "._" and not Provenance.read(folder / n)]
-            if foreign:
-                raise InputError(
-                    f"{folder}: holds {foreign[0]}, which Unwritten did not write. "
-                    "Set output in the project file to a folder of its own."
-                )
-            (folder / _MARKER).touch()
-
-    def corpora(self) -> list[str]:
-        """The corpora that have results here, whether or not the project still names them."""
-        return sorted(marker.parent.name for marker in self.root.glob(f"*/{_MARKER}"))
+        return self.folder(stage.corpus) / f".{stage.name}.{role}"
 
 
 def open_store(output: Path, project_file: Path, corpora: Mapping[str, CorpusSettings]) -> Store:
     """The output folder as one project uses it. Writes nothing."""
-    return Store(output)
+    return Store(output, project_file, corpora)
 
 
 def acquire(lock: FileLock, holder: str) -> None:
@@ -201,7 +285,10 @@ def acquire(lock: FileLock, holder: str) -> None:
 
 def scan(stage: Stage) -> str:
     """The fingerprint of the files that a stage watches. Reads no media."""
-    return fingerprint(stage.watches(), stage.place or Path()) if stage.watches else ""
+    place = stage.place or Path()
+    if stage.recipe.absolute_paths:
+        place = Path(place.anchor)
+    return fingerprint(stage.watches(), place) if stage.watches else ""
 
 
 def _differences(now: dict[str, Any], then: dict[str, Any]) -> Iterator[str]:

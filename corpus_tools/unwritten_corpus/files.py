@@ -19,9 +19,10 @@ _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
 def file_stem(item_id: str) -> str:
     """An id as a file name that stays in its folder and is neither hidden nor too long."""
-    stem = re.sub(r"^[._]", lambda m: f"%{ord(m[0]):X}", quote(item_id, safe=""))
+    name = item_id.encode(errors="surrogateescape")
+    stem = re.sub(r"^[._]", lambda m: f"%{ord(m[0]):X}", quote(name, safe=""))
     if len(stem) > _MAX_STEM:
-        stem = f"{stem[: _MAX_STEM - 17]}~{hashlib.sha256(item_id.encode()).hexdigest()[:16]}"
+        stem = f"{stem[: _MAX_STEM - 17]}~{hashlib.sha256(name).hexdigest()[:16]}"
     return stem
 
 
@@ -41,6 +42,20 @@ def visible_files(folder: Path) -> list[Path]:
     with os.scandir(folder) as entries:
         names = [e.name for e in entries if not e.name.startswith(".") and not e.is_dir()]
     return [folder / name for name in sorted(names, key=numeric_order)]
+
+
+def names_within(folder: Path, prefix: str = "") -> Iterator[str]:
+    """The paths, from `folder`, of all in it but folders. Links are listed and not followed."""
+    try:
+        with os.scandir(folder) as scan:
+            entries = sorted(scan, key=lambda entry: entry.name)
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    for entry in entries:
+        if entry.is_dir(follow_symlinks=False):
+            yield from names_within(folder / entry.name, f"{prefix}{entry.name}/")
+        else:
+            yield prefix + entry.name
 
 
 def link(source: Path, target: Path) -> None:

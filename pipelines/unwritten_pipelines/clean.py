@@ -1,84 +1,196 @@
-"""Finding what in the output folder no current result needs."""
+"""Finding what a project has in the output folder that no current result needs."""
 
-import shutil
-import tomllib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from filelock import Timeout
 
+from unwritten_assets import caches, edits
+from unwritten_assets.access import creating_for
+from unwritten_assets.owners import KEPT, MARKER
 from unwritten_assets.provenance import PROVENANCE, Provenance
-from unwritten_assets.store import KEPT, Store
+from unwritten_assets.sign.kept import ABOUT, users_files_in_model
+from unwritten_corpus.digests import file_digest
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.text import read_text
+from unwritten_corpus.files import names_within
+from unwritten_corpus.memo import Memo
+from unwritten_pipelines.forgetting import find_old_runs, forget
 from unwritten_pipelines.plan import make_plan
 from unwritten_pipelines.project import Project
 
 
 @dataclass(frozen=True)
 class Leftover:
+    """`remove` frees the space of `files`."""
+
     what: str
-    paths: tuple[Path, ...]
+    files: list[Path]
+    remove: Callable[[], None]
 
 
-def find_leftovers(project: Project, models: bool) -> list[Leftover]:
-    """Trained models and their checkpoints are listed only with `models`."""
-    stale = make_plan(project.store, project.select()).stale
-    # What an interrupted run has done is in no result yet, and an unplugged corpus may seem to
-    # have fewer assets. Nor is a corpus ours to clean if a project file beside this one names it.
-    spared = {key.partition("/")[0] for key in stale} | _corpora_of_other_projects(project)
-    found = []
-    for corpus in (name for name in project.store.corpora() if name not in spared):
-        results = project.store.folder(corpus).glob(f"[!._]*/{PROVENANCE}")
-        dropped = [
-            folder
-            for folder in sorted(path.parent for path in results)
-            if f"{corpus}/{folder.name}" not in project.stages and _is_all_ours(folder)
-        ]
-        found += [
-            Leftover(f"{corpus}/{folder.name}, which the project no longer has", (folder,))
-            for folder in dropped
-        ]
-        current = [stage.key for stage in project.stages.values() if stage.corpus == corpus]
-        found.append(_unused_cache(project.store, corpus, current))
-        found += _earlier_models(project.store, corpus, current) if models else []
-    return [leftover for leftover in found if leftover.paths]
+@dataclass
+class Survey:
+    """`kept` names what stays and may hold withdrawn content, and `postponed` what has to wait."""
+
+    leftovers: list[Leftover] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)
+    postponed: list[str] = field(default_factory=list)
 
 
-def _corpora_of_other_projects(project: Project) -> set[str]:
-    names: set[str] = set()
-    for path in project.file.parent.glob("*.toml"):
-        with suppress(InputError, tomllib.TOMLDecodeError, TypeError):
-            names.update(tomllib.loads(read_text(path)).get("corpora", ()))
-    return names - {*project.jobs}
+def survey(project: Project, models: bool) -> Survey:
+    """Trained models and their checkpoints are leftovers only with `models`."""
+    store, found = project.store, Survey()
+    stale = make_plan(store, project.select()).stale
+    cleanable = []
+    for corpus in store.corpora():
+        # What an interrupted run has done is in no result yet, and an unplugged corpus may seem to
+        # have fewer assets.
+        if key := next((key for key in stale if key.startswith(f"{corpus}/")), None):
+            found.postponed.append(
+                f"{corpus} cannot be cleaned yet, as {key} is stale ({stale[key]}). What was "
+                "withdrawn from it is still here. Run `unwritten run`, and clean again."
+            )
+        else:
+            cleanable.append(corpus)
+            _CorpusSurvey(project, corpus, found).look(models)
+    for old in find_old_runs(project, cleanable):
+        if old.ids:
+            what = f"{len(old.ids):,} runs in Dagster's history, with previews of earlier results"
+            found.leftovers.append(Leftover(what, old.files, partial(forget, old, store)))
+        if old.n_mixed:
+            found.kept.append(f"{old.home}: {old.n_mixed:,} runs that also made other assets")
+    for folder in store.ownership.unowned:
+        found.kept.append(
+            f"{folder}: results that name no project. If they are yours, delete this folder "
+            f"and .cache/{folder.name}, or run their project once."
+        )
+    return found
 
 
-def _is_all_ours(folder: Path) -> bool:
-    """False if a user has edited or added a file there, as in an export."""
-    made = Provenance.read(folder)
-    names = {path.relative_to(folder).as_posix() for path in _files(folder)} - {PROVENANCE}
-    return bool(made and names == made.files.keys() and not made.damaged_file(folder))
+class _CorpusSurvey:
+    def __init__(self, project: Project, corpus: str, found: Survey) -> None:
+        self._store, self._corpus, self._found = project.store, corpus, found
+        self._folder, self._cache = self._store.folder(corpus), self._store.cache(corpus)
+        self._disputed = self._store.ownership.marker(corpus).disputed
+        stages = (stage for stage in project.stages.values() if stage.corpus == corpus)
+        made = ((stage.name, self._store.provenance(stage.key)) for stage in stages)
+        self._current = {name: provenance for name, provenance in made if provenance}
 
+    def look(self, models: bool) -> None:
+        self._results()
+        self._cached_files()
+        self._memos()
+        self._models(models)
+        self._note_users(self._folder / edits.BACKUPS, names_within(self._folder / edits.BACKUPS))
 
-def _unused_cache(store: Store, corpus: str, current: list[str]) -> Leftover:
-    used = {_identity(path) for key in current for path in _files(store.folder(key))}
-    cached = (p for kind in ("features", "audio") for p in _files(store.cache(corpus) / kind))
-    unused = [path for path in cached if _identity(path) not in used and path.suffix != ".memo"]
-    return Leftover(f"{corpus}: {len(unused):,} cached files that no result uses", (*unused,))
+    def _results(self) -> None:
+        for folder in sorted(self._folder.glob("[!._]*/")):
+            theirs = edits.users_files(folder)
+            self._note_users(folder, theirs)
+            if folder.name not in self._current and Provenance.read(folder):
+                what = f"{self._corpus}/{folder.name}, which the project no longer has"
+                self._drop_folder(what, folder, edits.users_files)
+        for draft in (*self._folder.glob(".*.new"), *self._folder.glob(".*.old")):
+            what = f"{self._corpus}: {draft.name}, which an interrupted run left"
+            self._drop_folder(what, draft, _users_files_in_draft)
 
+    def _cached_files(self) -> None:
+        ours = caches.cached_files(self._cache)
+        inodes: set[int] = set()
+        digests: set[str] = set()
+        for name, made in self._current.items():
+            inodes.update((self._folder / name / file).stat().st_ino for file in made.files)
+            digests.update(digest for _, _, digest in made.files.values())
 
-def _earlier_models(store: Store, corpus: str, current: list[str]) -> Iterator[Leftover]:
-    shown = {Path(str(p.facts.get("kept in"))).name for k in current if (p := store.provenance(k))}
-    for what, parent in (
-        ("the earlier model", store.folder(f"{corpus}/{KEPT}")),
-        ("the unfinished training", store.cache(corpus) / "training"),
-    ):
-        for folder in sorted(f for f in parent.glob("*/") if f.name not in shown):
-            boards = store.folder(corpus).glob(f"_tensorboard/*-{folder.name[:8]}")
-            yield Leftover(f"{corpus}: {what} {folder.name}", (folder, *boards))
+        def is_unused(path: Path) -> bool:
+            if path.suffix in (".memo", ".used"):
+                return not self._current
+            if path.is_relative_to(self._cache / caches.TRAINING):
+                return False
+            # Where links do not work, and in a project that was copied, results hold copies.
+            return path.stat().st_ino not in inodes and file_digest(path) not in digests
+
+        if unused := [*filter(is_unused, ours)]:
+            what = f"{self._corpus}: {len(unused):,} cached files that no result uses"
+            self._drop(what, unused, self._cache)
+        theirs = {*names_within(self._cache)} - {MARKER}
+        self._note_users(
+            self._cache, theirs - {p.relative_to(self._cache).as_posix() for p in ours}
+        )
+
+    def _memos(self) -> None:
+        used = caches.used_keys(self._cache, self._current)
+        paths = [path for path in caches.cached_files(self._cache) if path.suffix == ".memo"]
+        n_unused = sum(Memo(path).count_besides(used.get(path, ())) for path in paths)
+
+        def prune() -> None:
+            with creating_for(self._store.audience(self._corpus)):
+                for path in paths:
+                    Memo(path).prune(used.get(path, ()))
+
+        if self._current and n_unused:
+            what = f"{self._corpus}: {n_unused:,} cached notes on files that no result uses"
+            self._found.leftovers.append(Leftover(what, [], prune))
+
+    def _models(self, wanted: bool) -> None:
+        shown = {Path(str(made.facts.get("kept in"))).name for made in self._current.values()}
+        kept = sorted(self._folder.glob(f"{KEPT}/*/"))
+        for folder in kept:
+            self._note_users(folder, users_files_in_model(folder))
+        earlier = [f for f in kept if f.name not in shown and (f / ABOUT).exists()]
+        unfinished = {
+            folder: files
+            for folder in sorted(self._cache.glob(f"{caches.TRAINING}/*/"))
+            if (files := caches.cached_files(self._cache, f"{caches.TRAINING}/{folder.name}"))
+        }
+        if not wanted:
+            places = (*earlier, *unfinished)
+            self._found.kept += [f"{f}: an earlier model. --models removes it." for f in places]
+            return
+        for folder in earlier:
+            what = f"{self._corpus}: the earlier model {folder.name}"
+            self._drop_folder(what, folder, users_files_in_model)
+        for folder, files in unfinished.items():
+            self._drop(f"{self._corpus}: the unfinished training {folder.name}", files, self._cache)
+        spared = tuple(f"-{name[:8]}" for name in (*shown, *self._disputed))
+        boards = (b for b in self._folder.glob("_tensorboard/*/") if not b.name.endswith(spared))
+        if curves := [file for board in boards for file in board.glob("events.out.tfevents.*")]:
+            self._drop(f"{self._corpus}: the curves of earlier models", curves, self._folder)
+
+    def _drop_folder(self, what: str, folder: Path, users: Callable[[Path], list[str]]) -> None:
+        """All in it but the user's files."""
+        if folder.name in self._disputed:
+            self._found.kept.append(f"{folder}: another project file may have made it")
+            return
+        if folder.is_symlink():
+            self._found.kept.append(f"{folder}: a link of yours")
+            return
+
+        def ours() -> list[Path]:
+            files = [folder / name for name in {*names_within(folder)} - {*users(folder)}]
+            # The records go last, so that a clean that is cut short can be taken up again.
+            return sorted(
+                files, key=lambda f: (f.name in (PROVENANCE, ABOUT), f.name == edits.LEDGER)
+            )
+
+        def drop() -> None:
+            # Asked again, since the user may have edited a file while `clean` waited for an answer.
+            _delete(ours(), self._folder)
+
+        if files := ours():
+            self._found.leftovers.append(Leftover(what, files, drop))
+
+    def _drop(self, what: str, files: list[Path], top: Path) -> None:
+        self._found.leftovers.append(Leftover(what, files, partial(_delete, files, top)))
+
+    def _note_users(self, folder: Path, names: Iterable[str]) -> None:
+        if listed := sorted(names):
+            more = f" and {len(listed) - 3:,} more" if len(listed) > 3 else ""
+            self._found.kept.append(f"{folder}: your {', '.join(listed[:3])}{more}")
 
 
 def freed_bytes(leftovers: list[Leftover]) -> list[int]:
@@ -86,31 +198,40 @@ def freed_bytes(leftovers: list[Leftover]) -> list[int]:
     seen: Counter[tuple[int, int]] = Counter()
     freed = [0] * len(leftovers)
     for k, leftover in enumerate(leftovers):
-        for status in (file.stat() for path in leftover.paths for file in _files(path)):
+        for status in (file.lstat() for file in leftover.files if file.exists()):
             seen[status.st_dev, status.st_ino] += 1
             freed[k] += status.st_size * (seen[status.st_dev, status.st_ino] == status.st_nlink)
     return freed
 
 
 def remove(project: Project, leftovers: list[Leftover]) -> None:
+    store = project.store
+    store.secure()
     with ExitStack() as locks:
         for key in project.stages:
             try:
-                locks.enter_context(project.store.lock(key).acquire(blocking=False))
+                locks.enter_context(store.lock(key).acquire(blocking=False))
             except Timeout:
                 raise InputError(f"{key} is being made. Clean once that has finished.") from None
-        for path in (path for leftover in leftovers for path in leftover.paths):
-            if path.is_dir():
-                shutil.rmtree(path)
-            else:
-                path.unlink(missing_ok=True)
+        for leftover in leftovers:
+            leftover.remove()
+    for corpus in {*store.corpora()} - {*project.jobs}:
+        for folder in (store.cache(corpus), store.folder(corpus)):
+            if [*names_within(folder)] == [MARKER]:
+                _delete([folder / MARKER], folder.parent)
+    store.restrict_history()
 
 
-def _files(path: Path) -> Iterator[Path]:
-    return (file for file in [path, *path.rglob("*")] if file.is_file())
+def _users_files_in_draft(draft: Path) -> list[str]:
+    """Without its provenance, a draft holds nothing of the user's that has not been backed up."""
+    return edits.users_files(draft) if Provenance.read(draft) else []
 
 
-def _identity(path: Path) -> tuple[int, int]:
-    """A hard link has its original's size and time, and so has a copy made in place of one."""
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns
+def _delete(files: list[Path], top: Path) -> None:
+    """With the folders below `top` that this leaves empty."""
+    for file in files:
+        file.unlink(missing_ok=True)
+    folders = {folder for file in files for folder in file.parents if top in folder.parents}
+    for folder in sorted(folders, reverse=True):
+        with suppress(OSError):
+            folder.rmdir()

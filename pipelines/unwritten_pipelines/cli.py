@@ -115,19 +115,25 @@ def clean(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask before removing.")] = False,
 ) -> None:
     """Show what no current result needs and how much it would free, then ask to remove it."""
-    from unwritten_pipelines.clean import find_leftovers, freed_bytes, remove
+    from unwritten_pipelines.clean import freed_bytes, remove, survey
     from unwritten_pipelines.project import load_project
 
     loaded = load_project(project)
-    if not (leftovers := find_leftovers(loaded, models)):
-        print("There is nothing to remove.")
-        return
-    sizes = freed_bytes(leftovers)
-    for leftover, size in zip(leftovers, sizes, strict=True):
+    found = survey(loaded, models)
+    sizes = freed_bytes(found.leftovers)
+    for leftover, size in zip(found.leftovers, sizes, strict=True):
         print(f"{size / 1e6:10,.1f} MB  {leftover.what}")
-    print(f"{sum(sizes) / 1e6:10,.1f} MB  in all")
-    if yes or (sys.stdin.isatty() and typer.confirm("Remove these?")):
-        remove(loaded, leftovers)
+    if found.leftovers:
+        print(f"{sum(sizes) / 1e6:10,.1f} MB  in all")
+    if found.kept:
+        print("Kept, though they may hold what has been withdrawn from a corpus:")
+        print(*(f"  {line}" for line in found.kept), sep="\n")
+    for line in found.postponed:
+        print(line)
+    if not found.leftovers:
+        print("Nothing was removed." if found.postponed else "There is nothing to remove.")
+    elif yes or (sys.stdin.isatty() and typer.confirm("Remove these?")):
+        remove(loaded, found.leftovers)
         print("Removed.")
     else:
         print("Nothing was removed. With --yes, these are.")

@@ -35,12 +35,23 @@ _SECTIONS = {
 
 
 def dagster_home(store: Store) -> Path:
-    return store.root / ".dagster"
+    return store.history
 
 
 @contextmanager
 def open_instance(store: Store) -> Iterator[dg.DagsterInstance]:
-    home = dagster_home(store)
+    """Every run starts here, so this is also where the output folder is secured."""
+    store.secure()
+    try:
+        with instance_at(dagster_home(store), store) as instance:
+            store.restrict_history()
+            yield instance
+    finally:
+        store.restrict_history()
+
+
+@contextmanager
+def instance_at(home: Path, store: Store) -> Iterator[dg.DagsterInstance]:
     try:
         # Two processes that set up the database at once would both create its tables.
         with store.lock("history"):

@@ -28,11 +28,12 @@ class Plan:
 
 def make_plan(store: Store, stages: Sequence[Stage], recorded: Recorded | None = None) -> Plan:
     """Reads no media. With `recorded`, a result that the history lacks is stale as well."""
+    store.ownership.look()
     provenance = cache(store.provenance)
     scans: dict[object, str | InputError] = {}
 
     def look(stage: Stage) -> str | InputError:
-        if (files := (stage.watches, stage.place)) not in scans:
+        if (files := (stage.watches, stage.place, stage.recipe.absolute_paths)) not in scans:
             try:
                 scans[files] = scan(stage)
             except InputError as error:

@@ -7,6 +7,7 @@ from pathlib import Path
 from unwritten_assets import pictures
 from unwritten_assets.provenance import Provenance
 from unwritten_assets.sign.training import BACKBONE, MODEL
+from unwritten_assets.store import open_store
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.files import atomically, file_stem
 from unwritten_corpus.progress import log
@@ -79,10 +80,12 @@ def _find_model(project: Path, model: str | None) -> Path:
         return Path(model)
     file = find_project_file(project)
     top = read_top_level(file)
-    found = (
-        path for name in top.corpora for path in (top.output / name).glob(f"{_ASSET}*/{MODEL}")
+    store = open_store(top.output, file, {})
+    keys = sorted(
+        f"{name}/{path.parent.name}"
+        for name in top.corpora
+        for path in store.folder(name).glob(f"{_ASSET}*/{MODEL}")
     )
-    keys = sorted(path.parent.relative_to(top.output).as_posix() for path in found)
     if not keys:
         raise InputError(f"{file}: has no trained model yet. Run `unwritten run` first.")
     corpus, _, asset = (model or "").partition("/")
@@ -90,7 +93,7 @@ def _find_model(project: Path, model: str | None) -> Path:
     fitting = [key for key in keys if key == f"{corpus or key.partition('/')[0]}/{wanted}"]
     if len(fitting) != 1:
         raise InputError(f"{file}: choose a model with --model. It has {', '.join(keys)}.")
-    return top.output / fitting[0]
+    return store.folder(fitting[0])
 
 
 def _last_search(folder: Path) -> SearchSettings:

@@ -100,9 +100,10 @@ def test_a_result_is_never_absent_or_else_is_put_back(voices):
     voices.correct_gold_time()
     before = results(folder)
     assert swap.strikes(folder, build_without_exchange) and not result.exists()
+    project = load_project(folder)
     shutil.rmtree(folder / "voices")  # So that it cannot simply be made again.
     with pytest.raises(InputError, match="not found"):
-        store.Store(folder / "output").update(load_project(folder).stages["voices/gold_times"])
+        project.store.update(project.stages["voices/gold_times"])
     assert results(folder)["voices/gold_times"] == before["voices/gold_times"]
 
 
@@ -218,16 +219,16 @@ def test_a_corpus_that_has_vanished_is_an_error_and_empties_nothing(
     else:
         {"shapes": Signs, "voices": Voices}[name](tmp_path, random.Random(0))
     build(tmp_path, f"{name}/{'splits' if name == 'shapes' else 'corpus_statistics'}")
-    before, stages = results(tmp_path), load_project(tmp_path).select()
+    before, project = results(tmp_path), load_project(tmp_path)
     (tmp_path / name).rename(tmp_path / "unplugged")
     if mount_point_stays:
         (tmp_path / name).mkdir()
     with pytest.raises(InputError, match=str(tmp_path / name)):
         build(tmp_path)
     # As in a UI that was started earlier, with any one asset picked.
-    for stage in (stage for stage in stages if stage.key in before):
+    for stage in (stage for stage in project.select() if stage.key in before):
         with suppress(InputError):
-            store.Store(tmp_path / "output").update(stage)
+            project.store.update(stage)
     with suppress(InputError):
         command("clean", tmp_path, "--yes")
     (tmp_path / "unplugged").replace(tmp_path / name)

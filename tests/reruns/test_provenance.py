@@ -109,7 +109,8 @@ def test_clean_spares_unfinished_work_other_projects_and_a_users_edits(voices):
     folder, exports = voices.folder, voices.folder / "output/voices/exports"
     voices.add_item(), voices.add_item()
     assert Kill(("audio_segments",), 1, r"rename .*\.wav").strikes(folder)
-    assert "nothing to remove" in command("clean", folder).output
+    shown = command("clean", folder).output
+    assert "voices cannot be cleaned yet" in shown and "nothing to remove" not in shown
     (folder / "unwritten.toml").rename(folder / "other.toml")
     write_project(folder, SPEECH.replace("corpora.voices", "corpora.renamed"))
     assert "nothing to remove" in command("clean", folder).output
@@ -119,4 +120,4 @@ def test_clean_spares_unfinished_work_other_projects_and_a_users_edits(voices):
         "voices/utterances, which the project no longer has"
         in command("clean", folder, "--yes").output
     )
-    assert [*folder.glob("output/voices/[!._]*")] == [exports]
+    assert [*folder.glob("output/voices/[!._]*/*")] == [exports / "notes.txt"]

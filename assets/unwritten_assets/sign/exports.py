@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from unwritten_assets.corpus import Corpus
-from unwritten_assets.edits import keep_edits
 from unwritten_assets.exports import Exported, Exporter, by_media
 from unwritten_assets.sign.clips import decoded
 from unwritten_assets.sign.translations import Translation
@@ -14,7 +13,7 @@ from unwritten_corpus.footage import Footage
 from unwritten_corpus.records import TRANSLATION_TIER, VIDEO_FPS, Clip, Interval
 
 
-@recipe("exports", version=1)
+@recipe("exports", version=2, absolute_paths=True, editable=True)
 def exports(step: Step, corpus: Corpus) -> Outcome:
     """The model's translations: in copies of your ELAN or Praat files, as WebVTT, and as CSV.
 
@@ -47,7 +46,7 @@ def exports(step: Step, corpus: Corpus) -> Outcome:
             for own in group
         )
         write_webvtt(exporter.target(media, ".vtt"), cues)
-    return Outcome(keep_edits(step))
+    return Outcome({"clips": len(clips)})
 
 
 def _duration_s(clip: Clip, footage: Footage | None) -> float:

@@ -6,17 +6,20 @@ So a model that a re-run replaces can still be had, and undoing an edit trains n
 import json
 import shutil
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
+from unwritten_assets.caches import TRAINING, cached_files
+from unwritten_assets.edits import BACKUPS, back_up, has_digest
 from unwritten_assets.provenance import FORMAT, software
 from unwritten_assets.stage import Step, plain
 from unwritten_corpus.digests import digest_of, file_digest
 from unwritten_corpus.errors import require_known_format
-from unwritten_corpus.files import atomically, link
+from unwritten_corpus.files import atomically, names_within
 
 ABOUT = "about.json"
 
@@ -29,12 +32,14 @@ def train_once(
     Returns the kept folder, and whether it had to be trained.
     """
     key = digest_of(plain(settings), data)[:16]
-    kept, work = step.kept / key, step.cache / "training" / key
+    kept, work = step.kept / key, step.cache / TRAINING / key
     work.mkdir(parents=True, exist_ok=True)
     # Two experiments with the same settings share the key.
     with FileLock(work.with_suffix(".lock")):
         files = _sound_files(kept)
         if trained := files is None:
+            backups = step.kept.with_name(BACKUPS) / step.kept.name / key
+            back_up(kept, users_files_in_model(kept), backups)
             for leftover in (kept, work / "result"):
                 shutil.rmtree(leftover, ignore_errors=True)
             (work / "result").mkdir()
@@ -42,15 +47,31 @@ def train_once(
             files = _seal(work / "result", step, settings)
             step.kept.mkdir(exist_ok=True)
             shutil.move(work / "result", kept)
-        shutil.rmtree(work, ignore_errors=True)
+        for path in cached_files(step.cache, f"{TRAINING}/{key}"):
+            path.unlink()
+        with suppress(OSError):
+            work.rmdir()
+    # Copies, since an edit to a hard link would spoil the one model that cannot be made quickly.
     for name in files or {}:
-        link(kept / name, step.folder / name)
+        (step.folder / name).parent.mkdir(exist_ok=True)
+        shutil.copy2(kept / name, step.folder / name)
     return kept, trained
+
+
+def users_files_in_model(folder: Path) -> list[str]:
+    """The files in a kept model's folder that its record does not vouch for."""
+    files = _listed_files(folder)
+    names = (name for name in names_within(folder) if name != ABOUT or files is None)
+    return [name for name in names if not has_digest(folder / name, (files or {}).get(name))]
 
 
 def _seal(folder: Path, step: Step, settings: Mapping[str, Any]) -> dict[str, str]:
     paths = (path for path in folder.rglob("[!.]*") if path.is_file() and path.name != ABOUT)
     files = {path.relative_to(folder).as_posix(): file_digest(path) for path in paths}
+    for path in (folder / name for name in files):
+        if path.stat().st_nlink > 1:
+            with atomically(path) as own_copy:
+                shutil.copy2(path, own_copy)
     about = {
         "format": FORMAT,
         "asset": step.name,
@@ -66,10 +87,14 @@ def _seal(folder: Path, step: Step, settings: Mapping[str, Any]) -> dict[str, st
 
 
 def _sound_files(folder: Path) -> dict[str, str] | None:
+    files = _listed_files(folder)
+    return files if files and all(has_digest(folder / n, d) for n, d in files.items()) else None
+
+
+def _listed_files(folder: Path) -> dict[str, str] | None:
     try:
         about = json.loads((folder / ABOUT).read_bytes())
         require_known_format(folder / ABOUT, about["format"], FORMAT)
-        files: dict[str, str] = about["files"]
-        return files if all(file_digest(folder / n) == d for n, d in files.items()) else None
-    except (OSError, ValueError, KeyError):
+        return dict(about["files"])
+    except (OSError, ValueError, TypeError, KeyError):
         return None

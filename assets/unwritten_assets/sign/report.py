@@ -60,7 +60,7 @@ def _entries(step: Step, root: Path, framing: Framing) -> Iterator[Entry]:
     """Test clips come first: a model has seen the references of its training clips."""
     said = {row.clip_id: row.translation for row in step.read("translations", Translation)}
     split = {row.clip_id: row.split for row in step.read("splits", Assignment)}
-    footage, previews = decoded(step), step.cache / _PREVIEWS
+    footage = decoded(step)
     scales: dict[str, list[Attention]] = {}
     for row in step.read("attention", Attention):
         scales.setdefault(row.clip_id, []).append(row)
@@ -79,9 +79,6 @@ def _entries(step: Step, root: Path, framing: Framing) -> Iterator[Entry]:
         texts = {"reference": clip.translation, "model's translation": said.get(clip.id, "")}
         facts = [fact for fact in (clip.signer, split[clip.id]) if fact]
         yield Entry(clip.id, facts, {role: text for role, text in texts.items() if text}, detail)
-    used = {clip.pixels for clip in footage.values()}
-    for unused in [path for path in previews.glob("*.mp4") if path.stem not in used]:
-        unused.unlink()
 
 
 def _preview(step: Step, root: Path, clip: Footage, framing: Framing) -> Path:

@@ -9,7 +9,6 @@ from pathlib import Path
 import soundfile
 
 from unwritten_assets.corpus import MEDIA_READABLE, Corpus, MediaMemo
-from unwritten_assets.edits import keep_edits
 from unwritten_assets.exports import Exported, Exporter, by_media
 from unwritten_assets.speech import audio, results
 from unwritten_assets.speech.corpus import read_speech
@@ -29,7 +28,7 @@ _KALDI_VERSION = 1
 _PREVIEW_ROWS = 12
 
 
-@recipe("exports", version=1)
+@recipe("exports", version=2, absolute_paths=True, editable=True)
 def exports(step: Step, corpus: Corpus, defaults: Defaults) -> Outcome:
     """Copies of your ELAN or Praat files with the default systems' results as new tiers.
 
@@ -41,10 +40,10 @@ def exports(step: Step, corpus: Corpus, defaults: Defaults) -> Outcome:
         for name, t in results.system_tiers(step, defaults).items()
     }
     Exporter(step, corpus).write(_usable(step), read_speech(corpus).placements, tiers)
-    return Outcome({**keep_edits(step), "from": ", ".join(defaults.assets)})
+    return Outcome({"from": ", ".join(defaults.assets)})
 
 
-@recipe("exports", version=1)
+@recipe("exports", version=2, absolute_paths=True, editable=True)
 def to_transcribe(step: Step, corpus: Corpus) -> Outcome:
     """For each recording that nobody has annotated, an EAF that is cut at its pauses."""
     uncut, exporter = {*read_speech(corpus).uncut}, Exporter(step, corpus)
@@ -52,10 +51,10 @@ def to_transcribe(step: Step, corpus: Corpus) -> Outcome:
     items = [Exported(item, (item.end_s or 0) - (item.start_s or 0), "", "") for item in cut]
     for media, own in by_media(items).items():
         exporter.write_new(media, own)
-    return Outcome(keep_edits(step))
+    return Outcome({"recordings": len(by_media(items))})
 
 
-@recipe("exports", version=1)
+@recipe("exports", version=1, editable=True)
 def lexicon(step: Step, defaults: Defaults) -> Outcome:
     """Each discovered word with its count, likely translations and examples, as CSV."""
     items = {item.id: item for item in step.read("utterances", Utterance)}
@@ -70,17 +69,19 @@ def lexicon(step: Step, defaults: Defaults) -> Outcome:
             rows.append([entry.word, source, entry.count, meanings, places])
     write_sheet(step.folder / "lexicon.csv", rows)
     preview = [[str(cell) for cell in row[:4]] for row in rows[: _PREVIEW_ROWS + 1]]
-    return Outcome({**keep_edits(step), "words": len(rows) - 1}, summary=preview)
+    return Outcome({"words": len(rows) - 1}, summary=preview)
 
 
-@recipe("exports", version=_KALDI_VERSION, checks=[MEDIA_READABLE], absolute_paths=True)
+@recipe(
+    "exports", version=_KALDI_VERSION, checks=[MEDIA_READABLE], absolute_paths=True, editable=True
+)
 def kaldi(step: Step, root: Path, channel: int | None) -> Outcome:
     """Kaldi data folders for the whole corpus and each split, over 16 kHz mono recordings."""
     media = MediaMemo(step, root, _KALDI_VERSION, channel)
     segments = {s.utterance_id: s for s in _segments(step, root, channel, media)}
     for subset, names in subsets(step.read("utterances", Utterance)).items():
         write_data_folder(step.folder / subset, [segments[n] for n in names if n in segments])
-    return Outcome({**keep_edits(step), "utterances": len(segments)}, media.problems)
+    return Outcome({"utterances": len(segments)}, media.problems)
 
 
 def _usable(step: Step) -> list[Exported]:

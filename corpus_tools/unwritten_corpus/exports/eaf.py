@@ -1,14 +1,15 @@
 """Writing ELAN files: a new one, or a copy of the user's with tiers added."""
 
-import mimetypes
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count
 from pathlib import Path
+from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from unwritten_corpus.exports.tiers import NewTier, laid_out
+from unwritten_corpus.formats.media_files import VIDEO, has_suffix
 
 _TIMED_TYPE, _CHILD_TYPE, _ASSOCIATION = (
     "unwritten",
@@ -25,7 +26,16 @@ _SCHEMA_ORDER = (
     "LANGUAGE",
     "CONSTRAINT",
 )
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+# ELAN's own names. What the system calls a file differs from one machine to the next.
+_MIME_TYPES = {
+    ".wav": "audio/x-wav",
+    ".mp4": "video/mp4",
+    ".m4v": "video/mp4",
+    ".mpg": "video/mpeg",
+    ".mpeg": "video/mpeg",
+    ".mov": "video/quicktime",
+}
 
 
 def new_eaf(media: Path) -> Element:
@@ -42,17 +52,27 @@ def new_eaf(media: Path) -> Element:
         },
     )
     header = SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
-    kind = mimetypes.guess_type(media.name)[0] or "unknown"
-    url = f"file:///{Path(os.path.normpath(media)).as_posix().lstrip('/')}"
-    SubElement(header, "MEDIA_DESCRIPTOR", MEDIA_URL=url, MIME_TYPE=kind)
+    general = "video/*" if has_suffix(media, VIDEO) else "audio/*"
+    kind = _MIME_TYPES.get(media.suffix.lower(), general)
+    SubElement(header, "MEDIA_DESCRIPTOR", MEDIA_URL=_absolute_url(media), MIME_TYPE=kind)
     return root
 
 
 def relink(root: Element, media: Mapping[int, Path], folder: Path) -> None:
-    """Point the relative links, by their places in the header, from `folder` to the media."""
+    """Point the links, by their places in the header, at the media, for a file in `folder`."""
     for k, link in enumerate(root.findall("HEADER/MEDIA_DESCRIPTOR")):
         if k in media:
-            link.set("RELATIVE_MEDIA_URL", Path(os.path.relpath(media[k], folder)).as_posix())
+            link.set("MEDIA_URL", _absolute_url(media[k]))
+            link.set("RELATIVE_MEDIA_URL", _url_path(os.path.relpath(media[k], folder)))
+
+
+def _absolute_url(media: Path) -> str:
+    return f"file:///{_url_path(os.path.normpath(media)).lstrip('/')}"
+
+
+def _url_path(path: str) -> str:
+    """As it is, as in ELAN's own links. What XML cannot hold is percent-encoded."""
+    return _NOT_XML.sub(lambda found: quote(os.fsencode(found[0])), Path(path).as_posix())
 
 
 def add_tiers(root: Element, tiers: Iterable[NewTier]) -> None:

@@ -33,7 +33,8 @@ def write_data_folder(folder: Path, segments: Sequence[Segment]) -> None:
 
     def write(name: str, rows: Iterable[tuple[str, object]]) -> None:
         lines = (f"{key} {value}".rstrip() + "\n" for key, value in sorted(rows))
-        (folder / name).write_text("".join(lines), encoding="utf-8", newline="\n")
+        # A path keeps its bytes, even if they are not UTF-8.
+        (folder / name).write_bytes("".join(lines).encode(errors="surrogateescape"))
 
     named: dict[str, Segment] = {}
     speakers: dict[str, list[str]] = {}

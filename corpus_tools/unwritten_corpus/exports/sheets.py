@@ -10,7 +10,7 @@ def write_sheet(path: Path, rows: Iterable[Iterable[object]]) -> None:
 
     Text is always quoted, so that no spreadsheet starts a new cell at a semicolon inside it.
     """
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
+    with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerows(map(_inert, row) for row in rows)
 

@@ -1,0 +1,58 @@
+"""What in a corpus's cache is Unwritten's, and which of that the results still use."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from unwritten_corpus.files import atomically, names_within
+
+TRAINING = "training"
+
+_KEY = "[0-9a-f]{16,}"
+_OUR_NAMES = re.compile(
+    rf"""
+      (.*/)? \w+ \. (memo|used)
+    | (.*/)? \.? (\w+-)? {_KEY} (\.\w+)?                      # named by its key, or half written
+    | (.*/)? {_KEY} / [^/]+ \. (parquet|safetensors)          # in a folder named by its key
+    | {TRAINING} / {_KEY} / result / .*
+    """,
+    re.VERBOSE,
+)
+
+
+def cached_files(cache: Path, within: str = "") -> list[Path]:
+    """Ours, as told by their names. Any other file there is the user's."""
+    names = (Path(within, name).as_posix() for name in names_within(cache / within))
+    paths = (cache / name for name in names if _OUR_NAMES.fullmatch(name))
+    return [path for path in paths if path.is_file() and not path.is_symlink()]
+
+
+def evict(cache: Path, edited: Iterable[Path]) -> None:
+    """Drop the cached files that are hard links to edited ones, and so were edited with them."""
+    statuses = (path.lstat() for path in edited)
+    if inodes := {status.st_ino for status in statuses if status.st_nlink > 1}:
+        for path in cached_files(cache):
+            if path.stat().st_ino in inodes:
+                path.unlink()
+
+
+def note_used_keys(cache: Path, stage: str, used: Mapping[Path, set[str]]) -> None:
+    """Record the entries of each memo that a stage's result was made with."""
+    inside = (memo for memo in used if memo.is_relative_to(cache))
+    keys = {memo.relative_to(cache).as_posix(): sorted(used[memo]) for memo in inside}
+    if keys:
+        with atomically(cache / f"{stage}.used") as draft:
+            draft.write_text(json.dumps({"format": 1, "keys": keys}), encoding="utf-8")
+    else:
+        (cache / f"{stage}.used").unlink(missing_ok=True)
+
+
+def used_keys(cache: Path, stages: Iterable[str]) -> dict[Path, set[str]]:
+    used: dict[Path, set[str]] = {}
+    for stage in stages:
+        with suppress(OSError, ValueError, KeyError):
+            for memo, keys in json.loads((cache / f"{stage}.used").read_bytes())["keys"].items():
+                used.setdefault(cache / memo, set()).update(keys)
+    return used
