@@ -14,9 +14,16 @@ import soxr
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from unwritten_corpus.channels import mix
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.records import END_SLACK_S, FRAMES_PER_S, MAX_UTTERANCE_S
-from unwritten_corpus.sound_files import Channels, PackedSound, PlainSound, open_sound
+from unwritten_corpus.sound_files import (
+    Channels,
+    PackedSound,
+    PlainSound,
+    libsndfile_name,
+    open_sound,
+)
 
 SAMPLE_RATE = 16_000
 HOP = SAMPLE_RATE // FRAMES_PER_S
@@ -29,7 +36,7 @@ _BLOCK_FRAMES = 500
 
 
 class AudioReader:
-    """Reads stretches of files as 16 kHz mono: one `channel`, counted from 1, or the mean of all.
+    """Reads stretches of files as 16 kHz mono: one `channel`, counted from 1, or a mix of all.
 
     The last file stays open, so that many cuts of one MP3 share the index that seeking builds.
     """
@@ -90,11 +97,11 @@ class AudioReader:
                 f"{path}: has no channel {self._channel}, only {channels.shape[1]}. "
                 "Correct channel in the project file."
             )
-        samples: Samples = (
-            channels[:, self._channel - 1].copy() if self._channel else channels.mean(axis=1)
-        )
-        if not np.isfinite(samples).all():
+        if self._channel:
+            channels = channels[:, [self._channel - 1]]
+        if not np.isfinite(channels).all():
             raise InputError(f"{path}: holds samples that are not numbers.")
+        samples = mix(channels)
         if rate != SAMPLE_RATE and len(samples):
             samples = soxr.resample(samples, rate, SAMPLE_RATE)
         # Rounding the length down keeps the number of whole frames that the original has.
@@ -113,7 +120,7 @@ def write_audio(path: Path, samples: Samples) -> None:
     """Write 16-bit WAV. Audio that would clip is turned down instead."""
     scale = 2**15 / max(1.0, float(np.abs(samples).max(initial=0)))
     pcm = np.clip(np.rint(samples * scale), -(2**15), 2**15 - 1).astype(np.int16)
-    soundfile.write(path, pcm, SAMPLE_RATE, format="WAV")
+    soundfile.write(libsndfile_name(path), pcm, SAMPLE_RATE, format="WAV")
 
 
 def cut(samples: Samples, start_s: float, end_s: float) -> Samples:

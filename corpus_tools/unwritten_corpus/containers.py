@@ -6,10 +6,14 @@ from pathlib import Path
 import av
 from av.container import InputContainer
 
+from unwritten_corpus.wav_headers import is_unclosed_wav
+
 
 def open_container(path: Path) -> InputContainer:
     # A playlist posing as a recording could otherwise make FFmpeg open the network.
     options = {"protocol_whitelist": "file"}
+    if is_unclosed_wav(path):
+        options["ignore_length"] = "1"
     return av.open(str(path.absolute()), metadata_errors="ignore", container_options=options)
 
 

@@ -8,8 +8,8 @@ from scipy.ndimage import binary_erosion, maximum_filter1d, median_filter
 
 from unwritten_corpus.records import Span
 
-_DIGITAL_SILENCE_DB = -99
-_SYLLABLE_FRAMES = 11
+DIGITAL_SILENCE_DB = -99
+SYLLABLE_FRAMES = 11
 """A median over this many frames keeps a vowel and drops a click."""
 _MIN_CHANGE_DB = 2.5
 """Steady noise strays about 1 dB from its usual spectrum, and speech 5 dB or more."""
@@ -31,11 +31,11 @@ def find_speech(log_mel: NDArray[np.float32]) -> list[Span]:
     Levels count only against the utterance's own noise floor and nearby peak, so gain does not
     matter. Silence, steady noise, clicks and voices far in the background are not speech.
     """
-    live = log_mel.max(axis=1) > _DIGITAL_SILENCE_DB
+    live = log_mel.max(axis=1) > DIGITAL_SILENCE_DB
     if not _changes(log_mel, live):
         return []
     level = 10 * np.log10((10 ** (log_mel.astype(np.float64) / 10)).sum(axis=1))
-    sustained = median_filter(level, _SYLLABLE_FRAMES, mode="mirror")
+    sustained = median_filter(level, SYLLABLE_FRAMES, mode="mirror")
     # The peak follows a speaker who turns away, but does not sink to the noise in a long pause.
     peak = maximum_filter1d(sustained, _PEAK_WINDOW_FRAMES)
     peak = np.maximum(peak, peak.max() - _MAX_PEAK_DRIFT_DB)
@@ -65,7 +65,7 @@ def _changes(log_mel: NDArray[np.float32], live: NDArray[np.bool_]) -> bool:
     inside = log_mel[binary_erosion(live, iterations=2, border_value=1)]
     if len(inside) < _MIN_SPEECH_FRAMES:
         return False
-    smooth = median_filter(inside, (_SYLLABLE_FRAMES, 1), mode="mirror")
+    smooth = median_filter(inside, (SYLLABLE_FRAMES, 1), mode="mirror")
     strayed = np.abs(smooth - np.median(smooth, axis=0)).mean(axis=1)
     return bool(strayed.max() > _MIN_CHANGE_DB)
 

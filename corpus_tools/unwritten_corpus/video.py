@@ -1,4 +1,4 @@
-"""Video as a viewer sees it: upright, with square pixels, sampled to 25 fps by timestamp.
+"""Video as a viewer sees it: upright, with square pixels, in SDR, sampled to 25 fps by timestamp.
 
 Frames are streamed, so memory does not grow with the length of a video.
 """
@@ -25,6 +25,7 @@ from PIL import Image
 from unwritten_corpus.containers import clock_start_s, open_container
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.frame_folders import frame_files, open_frame
+from unwritten_corpus.hdr import to_rgb
 from unwritten_corpus.records import END_SLACK_S, VIDEO_FPS, Box
 
 MAX_PIXELS = 8192 * 4320
@@ -203,7 +204,7 @@ def _declared_s(container: InputContainer, stream: VideoStream) -> float:
 
 def _upright(frame: av.VideoFrame, pixel_aspect: Fraction) -> Image.Image:
     """av reports the pixel aspect and the display matrix, and applies neither."""
-    image = Image.fromarray(frame.to_ndarray(format="rgb24"))
+    image = Image.fromarray(to_rgb(frame))
     if pixel_aspect != 1:
         image = image.resize((round(image.width * pixel_aspect), image.height))
     if matrix := frame.side_data.get(SideData.DISPLAYMATRIX):

@@ -31,12 +31,12 @@ from unwritten_models.speech.inputs import Alignment
 from unwritten_models.speech.systems import System
 
 
-@recipe("alignment", version=1)
+@recipe("alignment", version=2)
 def alignment(step: Step, system: System, seeds: Sequence[int]) -> Outcome:
     corpus = inputs.spoken(step)
     links = [
         link
-        for seed in seeds
+        for seed in (seeds if corpus else ())
         for name, found in zip(corpus, system.load()([*corpus.values()], seed), strict=True)
         for link in _links(name, TRANSLATION_TIER, corpus[name].translation, found, seed)
     ]
@@ -49,7 +49,7 @@ def own_alignment(step: Step, path: Path) -> Outcome:
     return _publish(step, [*read_alignment(path, inputs.translations(step))], 0)
 
 
-@recipe("alignment", version=1, checks=[Check("forced", "Each transcription fits in its audio.")])
+@recipe("alignment", version=2, checks=[Check("forced", "Each transcription fits in its audio.")])
 def forced_times(step: Step, alphabet: Sequence[str]) -> Outcome:
     """Automatic times for the words and graphemes, from an HMM trained on this corpus alone."""
     from unwritten_corpus.pauses import complement
@@ -90,7 +90,7 @@ def forced_times(step: Step, alphabet: Sequence[str]) -> Outcome:
     return Outcome({"word times": "automatic"}, problems, audio.example(step, shown))
 
 
-@recipe("alignment", version=1)
+@recipe("alignment", version=2)
 def alignment_pause_aware_transcription(step: Step, alphabet: Sequence[str]) -> Outcome:
     """Baseline for the forced aligner: the transcription's words share out the speech by length."""
     sounds, words = inputs.spoken(step), _spoken_words(step, alphabet)

@@ -14,20 +14,22 @@ from numpy.typing import NDArray
 
 from unwritten_assets import pictures
 from unwritten_assets.corpus import MEDIA_READABLE, USABLE_ITEMS, MediaMemo, none_usable
-from unwritten_assets.stage import Outcome, Step, recipe
+from unwritten_assets.stage import Check, Outcome, Step, recipe
 from unwritten_corpus import audio
 from unwritten_corpus.digests import file_digest
 from unwritten_corpus.files import atomically, file_stem, link
 from unwritten_corpus.parquet import column_matrix, vector_column
 from unwritten_corpus.progress import tracked
-from unwritten_corpus.records import FRAMES_PER_S, Interval, Span, Utterance
+from unwritten_corpus.records import FRAMES_PER_S, Interval, Problem, Span, Utterance
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 SPEECH_TIER, PAUSE_TIER = "speech", "pause"
 
-_VERSION = 1
+AUDIBLE = Check("audible", "No utterance is silent. A silent one gets no word times or alignment.")
+
+_VERSION = 2
 _GROUP_UTTERANCES = 200
 
 
@@ -39,14 +41,16 @@ class Recording:
     file: str
     duration_s: float
     n_frames: int
+    silent: bool = False
 
 
-@recipe("audio", version=_VERSION, checks=[MEDIA_READABLE, USABLE_ITEMS])
+@recipe("audio", version=_VERSION, checks=[MEDIA_READABLE, AUDIBLE, USABLE_ITEMS])
 def audio_segments(step: Step, root: Path, channel: int | None = None) -> Outcome:
     """Each utterance as 16 kHz mono, with its speech and pauses found from the signal alone."""
     from unwritten_corpus.pauses import complement
 
     media, found, spans = MediaMemo(step, root, _VERSION, channel), [], []
+    silences: list[Problem] = []
     with closing(audio.AudioReader(channel)) as reader:
         for item in tracked(step.read("utterances", Utterance), "utterances decoded"):
             cached = step.cache / "audio" / f"{media.key(item)}.wav"
@@ -55,7 +59,10 @@ def audio_segments(step: Step, root: Path, channel: int | None = None) -> Outcom
                 continue
             file, n_frames = f"_audio/{file_stem(item.id)}.wav", seen["n_samples"] // audio.HOP
             link(cached, step.folder / file)
-            found.append(Recording(item.id, file, seen["n_samples"] / audio.SAMPLE_RATE, n_frames))
+            duration_s = seen["n_samples"] / audio.SAMPLE_RATE
+            found.append(Recording(item.id, file, duration_s, n_frames, seen["silent"]))
+            if seen["silent"]:
+                silences.append(_silence_problem(item, channel))
             pauses = complement(seen["speech"], n_frames)
             spans += intervals(item.id, SPEECH_TIER, [(SPEECH_TIER, s) for s in seen["speech"]])
             spans += intervals(item.id, PAUSE_TIER, [("", span) for span in pauses])
@@ -71,7 +78,7 @@ def audio_segments(step: Step, root: Path, channel: int | None = None) -> Outcom
     }
     cause = "".join(f". {problem.reason}" for problem in media.problems[:1])
     problems = media.problems + none_usable(found, f"no utterance can be decoded{cause}")
-    return Outcome(facts, problems, _draw(step.folder, found, {"found": speech}))
+    return Outcome(facts, problems + silences, _draw(step.folder, found, {"found": speech}))
 
 
 @recipe("audio", version=1)
@@ -150,12 +157,27 @@ def _segment(
     reader: audio.AudioReader, root: Path, target: Path, item: Utterance
 ) -> dict[str, Any]:
     from unwritten_corpus.pauses import find_speech
+    from unwritten_corpus.silence import is_silent
 
     decoded = reader.read(root / item.media, item.start_s, item.end_s)
     with atomically(target) as draft:
         audio.write_audio(draft, decoded)
-    speech = [[int(start), int(end)] for start, end in find_speech(audio.log_mel(decoded))]
-    return {"n_samples": len(decoded), "speech": speech, "wav": file_digest(target)}
+    log_mel = audio.log_mel(decoded)
+    speech = [[int(start), int(end)] for start, end in find_speech(log_mel)]
+    return {
+        "n_samples": len(decoded),
+        "speech": speech,
+        "silent": not speech and is_silent(decoded, log_mel),
+        "wav": file_digest(target),
+    }
+
+
+def _silence_problem(item: Utterance, channel: int | None) -> Problem:
+    mend = "Check the recording and the utterance's times"
+    if channel:
+        mend += f", and channel = {channel} in the project file"
+    reason = f"only silence or steady noise is heard in {item.media}. {mend}"
+    return Problem(AUDIBLE.name, item.id, reason)
 
 
 def is_sound(wav: Path, seen: dict[str, Any]) -> bool:

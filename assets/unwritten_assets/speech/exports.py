@@ -24,7 +24,7 @@ from unwritten_corpus.metrics.scores import subsets
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import Interval, Utterance
 
-_KALDI_VERSION = 1
+_KALDI_VERSION = 2
 _PREVIEW_ROWS = 12
 
 

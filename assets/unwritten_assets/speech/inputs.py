@@ -29,7 +29,10 @@ def translations(step: Step) -> dict[str, str]:
 
 
 def spoken(step: Step) -> dict[str, Spoken]:
-    """Every usable utterance. Speech is found from the signal, unless gold silences are read."""
+    """Every utterance that decodes and is not silent.
+
+    Speech is found from the signal, unless gold silences are read.
+    """
     from unwritten_corpus.pauses import complement
 
     found, texts = audio.recordings(step), translations(step)
@@ -41,6 +44,7 @@ def spoken(step: Step) -> dict[str, Spoken]:
     return {
         name: Spoken(tuple(texts.get(name, "").split()), log_mel, tuple(speech.get(name, ())))
         for name, log_mel in zip(found, audio.spectra(step), strict=True)
+        if not found[name].silent
     }
 
 

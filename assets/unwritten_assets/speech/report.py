@@ -18,7 +18,7 @@ from unwritten_corpus.records import TRANSLATION_TIER, WORD_TIER, Interval, Utte
 _GOLD = {"gold words": WORD_TIER, "gold alignment": TRANSLATION_TIER}
 
 
-@recipe("report", version=1)
+@recipe("report", version=2)
 def report(step: Step, about: Outline, defaults: Defaults) -> Outcome:
     """A page that works offline: scores, problems, and every utterance to see and hear."""
     return write_report(step, about, _entries(step, defaults))

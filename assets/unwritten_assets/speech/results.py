@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from unwritten_assets.speech import audio
 from unwritten_assets.stage import Step
 from unwritten_corpus.exports.tiers import meeting
 from unwritten_corpus.records import (
@@ -44,7 +45,12 @@ def system_tiers(step: Step, defaults: Defaults) -> dict[str, Tier]:
         tiers["forced-words"] = tier(step.read("forced_times", Interval), WORD_TIER)
     tiers |= {_named("words", s): words(step, asset) for s, asset in defaults.segmenters.items()}
     tiers["phones"] = tier(step.read("pseudo_phones", Interval), UNIT_TIER)
-    return tiers
+    # Words found in a transcription would otherwise be laid over its silent audio.
+    silent = {name for name, recording in audio.recordings(step).items() if recording.silent}
+    return {
+        title: {name: intervals for name, intervals in found.items() if name not in silent}
+        for title, found in tiers.items()
+    }
 
 
 def links(step: Step, asset: str) -> Tier:

@@ -16,7 +16,7 @@ from unwritten_corpus.records import GRAPHEME_TIER, Interval, Utterance, tier
 from unwritten_corpus.segments import Word, write_classes
 
 
-@recipe("scores", version=1)
+@recipe("scores", version=2)
 def word_scores(step: Step, entrants: Mapping[str, Entrant], alphabet: Sequence[str]) -> Outcome:
     """Word discovery, scored on boundaries, tokens and types, with NED, coverage and grouping.
 

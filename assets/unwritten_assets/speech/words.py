@@ -30,7 +30,7 @@ class AttentionRow:
     weights: tuple[float, ...]
 
 
-@recipe("words", version=1)
+@recipe("words", version=2)
 def pseudo_phones(step: Step, seed: int) -> Outcome:
     """Phone-like units found in the audio alone, by a Bayesian phone-loop HMM."""
     from unwritten_models.speech.units import discover_units
@@ -81,7 +81,7 @@ def words(
     return _publish(step, found)
 
 
-@recipe("words", version=1)
+@recipe("words", version=2)
 def words_from_audio(
     step: Step, system: System, seeds: Sequence[int], aligner: str | None
 ) -> Outcome:

@@ -138,6 +138,7 @@ SEGMENTERS = (
         (TRANSLATION,),
         seeded=True,
         best_on=("graphemes",),
+        version=2,
     ),
     System(
         "dpseg",
