@@ -1,68 +1,70 @@
 from collections import Counter
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.footage import Footage, shared_footage
 from unwritten_corpus.records import Clip
-from unwritten_corpus.splits import assign_splits, find_leaks
+from unwritten_corpus.splits import draw_splits, final_split, held_out_signers
+
+SIZES = st.lists(st.integers(1, 30), min_size=1, max_size=30)
 
 
-def clips(n, per_recording=1):
-    cut = {"start_s": 0, "end_s": 1} if per_recording > 1 else {}
-    return [
-        Clip(
-            id=f"c{k}",
-            media=f"{k // per_recording}.mp4",
-            translation="x",
-            signer=f"s{k % 4}",
-            **cut,
-        )
-        for k in range(n)
-    ]
+def corpus(sizes):
+    """The recording of each clip, given how many clips each recording has."""
+    return {f"r{r}c{k}": f"r{r}" for r, size in enumerate(sizes) for k in range(size)}
 
 
-def footage(name, digest, start_s, n_frames, pixels=None):
-    place = {"media": "", "start_s": start_s, "end_s": None, "digest": digest}
-    sizes = {"width": 1, "height": 1, "n_frames": n_frames, "frame_times_s": ()}
-    return Footage(clip_id=name, pixels=pixels or name, **place, **sizes)
+def divided(recordings, splits):
+    """The recordings whose clips are in more than one split."""
+    pairs = {(recording, splits[clip]) for clip, recording in recordings.items()}
+    return {name for name, n in Counter(name for name, _ in pairs).items() if n > 1}
 
 
-@pytest.mark.parametrize("per_recording", [1, 5, 200])
-def test_adding_clips_moves_no_other_clip(per_recording):
-    fewer, more = (assign_splits(clips(n, per_recording)) for n in (600, 1000))
-    assert fewer.items() <= more.items()
-    assert all(50 < Counter(more.values())[split] < 160 for split in ("dev", "test"))
+@given(SIZES, st.integers(0, 9))
+def test_three_clips_fill_every_split_and_three_recordings_stay_whole(sizes, seed):
+    recordings = corpus(sizes)
+    splits = draw_splits(recordings, {}, seed=seed)
+    assert set(splits.values()) == set(["train", "test", "dev"][: len(recordings)])
+    assert len(divided(recordings, splits)) <= (len(sizes) < 3)
 
 
-def test_a_recordings_clips_and_copies_stay_together():
-    splits = assign_splits(clips(500, 5))
-    assert all(len({splits[f"c{k + j}"] for j in range(5)}) == 1 for k in range(0, 500, 5))
-    copies = [[f"c{k}", f"c{k + 100}"] for k in range(100)]
-    assert not find_leaks(assign_splits(clips(200), copies), copies)
-    assert find_leaks(assign_splits(clips(200)), copies)
+@given(SIZES, SIZES)
+def test_growth_moves_no_clip_and_divides_no_further_recording(sizes, added):
+    before = draw_splits(corpus(sizes), {})
+    grown = corpus([size + 2 for size in sizes] + added)
+    after = draw_splits(grown, before)
+    assert before.items() <= after.items()
+    if len(sizes) >= 3:
+        assert not divided(grown, after)
+
+
+@pytest.mark.parametrize("growth", [lambda n: [1] * n, lambda n: [5] * (n // 5), lambda n: [n]])
+def test_a_corpus_that_grows_keeps_a_tenth_in_dev_and_in_test(growth):
+    splits = {}
+    for n_clips in range(10, 301, 10):
+        splits = draw_splits(corpus(growth(n_clips)), splits)
+    counts = Counter(splits.values())
+    assert 25 <= counts["dev"] <= 35 and 25 <= counts["test"] <= 35
+
+
+def test_copies_are_drawn_together_and_a_new_one_follows_its_original():
+    copies = [(f"r{k}c0", f"r{k + 100}c0") for k in range(100)]
+    for settled in ({}, draw_splits(corpus([1] * 100), {})):
+        splits = draw_splits(corpus([1] * 200), settled, copies=copies)
+        assert all(splits[one] == splits[other] for one, other in copies)
+
+
+def test_recordings_stay_whole_though_all_share_an_opening():
+    recordings = corpus([10] * 10)
+    splits = draw_splits(recordings, {}, copies=[("r0c0", f"r{k}c0") for k in range(10)])
+    assert len(set(splits.values())) == 3 and not divided(recordings, splits)
 
 
 def test_held_out_signers_are_their_split_and_no_one_else_is():
-    corpus = clips(200)
-    splits = assign_splits(corpus, test_signers=["s1"])
-    assert all((splits[clip.id] == "test") == (clip.signer == "s1") for clip in corpus)
+    clips = [Clip(id=f"r{k}c0", media="", translation="x", signer=f"s{k % 4}") for k in range(99)]
+    drawn, signers = draw_splits(corpus([1] * 99), {}), held_out_signers(clips, [], ["s1"])
+    assert all((final_split(c, drawn, signers) == "test") == (c.signer == "s1") for c in clips)
     with pytest.raises(InputError, match='No clip has the signer "S9"'):
-        assign_splits(corpus, dev_signers=["S9"])
-
-
-def test_the_same_footage_is_equal_frames_or_an_overlap_but_not_a_shared_edge():
-    found = shared_footage(
-        [
-            footage("a", "one", 0, 26),
-            footage("next", "one", 1.0, 50),
-            footage("inside", "one", 2.0, 10),
-            footage("copy", "two", None, 26, pixels="a"),
-        ]
-    )
-    assert sorted(map(sorted, found)) == [["a", "copy"], ["inside", "next"]]
-    leaks = find_leaks({"a": "train", "copy": "test", "next": "dev", "inside": "train"}, found)
-    assert {(p.check, p.item_id) for p in leaks} == {
-        ("test_footage_unseen", "copy"),
-        ("dev_footage_unseen", "next"),
-    }
+        held_out_signers(clips, ["S9"], [])

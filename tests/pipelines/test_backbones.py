@@ -186,8 +186,8 @@ def test_precomputed_features_replace_video_and_no_pickle_runs(tmp_path):
     )
     torch.save(values[0, :4].clone(), folder / "clip007.pt")
     torch.save(values[0].clone(), tmp_path / "theirs/span=4_stride=8/clip007.pt")
-    with pytest.raises(InputError, match="test_footage_unseen"):
-        build(tmp_path)
+    build(tmp_path, "shapes/splits")
+    assert failing(tmp_path, "shapes/splits") == {"test_footage_unseen": ["clip000"]}
 
 
 @pytest.mark.parametrize("data", ["simulated", "wlasl"])

@@ -95,19 +95,17 @@ def test_broken_and_missing_media_are_set_aside_and_counted(project):
     assert [found["tspnet-joint", "video", "test", "tspnet", m] for m in counts] == [1, 2, 1]
 
 
-def test_training_footage_in_the_test_set_blocks_even_as_a_folder_of_frames(project):
+def test_the_training_copy_of_a_test_folder_of_frames_is_left_out_and_counted(project):
     (project / "shapes/frames").mkdir()
     for k, frame in enumerate(sample_frames(project / "shapes/clip000.mp4")):
         frame.image.save(project / f"shapes/frames/{k}.png")
     add_row(project, "again,frames,the fox,,test")
-    before = scores(project, "shapes/translation_scores")
-    for _ in range(2):
-        result = attempt(project)
-        assert "shapes/translation_scores" in result.unfinished
-        assert "again: shows the same footage as clip000, which is in train" in result.errors[0]
-    with pytest.raises(InputError, match="fails its blocking check test_footage_unseen"):
-        build(project, "shapes/vocabulary")
-    assert scores(project, "shapes/translation_scores") == before
+    said = command("run", project).output
+    assert "clip000: shows the same footage as again, which is in test" in said
+    assert "clip000" not in set(table(project, "shapes/training_sentences").clip_id)
+    found = scores(project, "shapes/translation_scores")
+    counts = "items", "left_out", "train_left_out"
+    assert [found["tspnet-joint", "video", "test", "tspnet", m] for m in counts] == [2, 0, 1]
 
 
 def test_a_corpus_with_no_usable_clip_blocks(project):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +19,16 @@ from unwritten_assets.corpus import (
     none_usable,
     with_digests,
 )
+from unwritten_assets.sign.traces import ThumbnailCache
 from unwritten_assets.stage import Outcome, Step, recipe
 from unwritten_corpus.footage import Footage, Survey
+from unwritten_corpus.likeness import thumbnail
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import VIDEO_FPS, Clip, SignCorpus
 from unwritten_corpus.video import sample_frames
 from unwritten_models.extraction.preprocessing import Framing
 
-_DECODING_VERSION = 1
+_DECODING_VERSION = 2
 _SHEET_CLIPS, _SHEET_FRAMES, _SHEET_HEIGHT = 4, 8, 96
 
 
@@ -44,17 +47,21 @@ def clips(step: Step, corpus: Corpus, needs_video: bool) -> Outcome:
 def video_frames(step: Step, root: Path, framing: Framing) -> Outcome:
     """Every clip decoded and checked: upright, with square pixels, at 25 fps.
 
-    It keeps an index of frame times and a contact sheet. The pixels are streamed again when needed.
+    It keeps an index of frame times, a contact sheet, and grey thumbnails by which copies are
+    known. The pixels are streamed again when needed.
     """
     media = MediaMemo(step, root, _DECODING_VERSION, asdict(framing))
+    thumbnails = ThumbnailCache(step.cache)
+    survey = partial(_survey, root, framing, thumbnails)
     footage = [
         Footage(
             clip_id=c.id, media=c.media, start_s=c.start_s, end_s=c.end_s, digest=c.digest, **seen
         )
         for c in tracked(step.read("clips", Clip), "clips checked")
-        if (seen := media.examine(c, lambda clip: _survey(root, clip, framing)))
+        if (seen := media.examine(c, survey, lambda seen: thumbnails.has(seen["pixels"])))
     ]
     step.write(Footage, footage)
+    thumbnails.publish(step.folder, footage)
     n_frames = sum(clip.n_frames for clip in footage)
     facts = {"frames": n_frames, "minutes": round(n_frames / VIDEO_FPS / 60, 1)}
     strips = {clip.clip_id: strip(root, clip, framing) for clip in footage[:_SHEET_CLIPS]}
@@ -81,10 +88,11 @@ def strip(root: Path, clip: Footage, framing: Framing) -> list[pictures.Pixels]:
     return [np.array(frame.image.resize(size)) for k, frame in shown for _ in range(wanted[k])]
 
 
-def _survey(root: Path, clip: Clip, framing: Framing) -> dict[str, Any]:
+def _survey(root: Path, framing: Framing, thumbnails: ThumbnailCache, clip: Clip) -> dict[str, Any]:
     survey = Survey()
     frames = sample_frames(root / clip.media, clip.start_s, clip.end_s, **asdict(framing))
-    n_frames = sum(1 for _ in survey.watch(frames))
+    thumbnails_in_order = [thumbnail(frame.image) for frame in survey.watch(frames)]
+    thumbnails.put(survey.pixels, b"".join(thumbnails_in_order))
     width, height = survey.size
-    sizes = {"width": width, "height": height, "n_frames": n_frames}
+    sizes = {"width": width, "height": height, "n_frames": len(thumbnails_in_order)}
     return {"pixels": survey.pixels, **sizes, "frame_times_s": survey.times_s}

@@ -7,6 +7,7 @@ from pathlib import Path
 from unwritten_assets.corpus import Corpus, corpus
 from unwritten_assets.report.page import outline
 from unwritten_assets.sign import clips, exports, features, report, splits, training, translations
+from unwritten_assets.sign.locks import LockPlace, lock_place
 from unwritten_assets.sign.settings import SignSettings
 from unwritten_assets.stage import Graph
 from unwritten_corpus.files import visible_files
@@ -28,10 +29,13 @@ def sign_graphs(
     corpora: Mapping[str, SignSettings], project_file: Path, output: Path
 ) -> list[Graph]:
     """A project's sign corpora. They are built together, as one may use another's weights."""
-    return [sign_graph(name, settings) for name, settings in corpora.items()]
+    return [
+        sign_graph(name, settings, lock_place(project_file, output, name, corpora))
+        for name, settings in corpora.items()
+    ]
 
 
-def sign_graph(name: str, settings: SignSettings) -> Graph:
+def sign_graph(name: str, settings: SignSettings, lock: LockPlace) -> Graph:
     graph, chosen = Graph(name), settings.features
     source, root = Corpus(settings.format, settings.source), settings.source.root
     graph.add(corpus, watches=source.files, corpus=source)
@@ -44,13 +48,15 @@ def sign_graph(name: str, settings: SignSettings) -> Graph:
         media = graph.add(
             clips.video_frames, ["clips"], root=root, framing=settings.preprocessing.framing
         )
-    graph.add(splits.splits, ["clips", media], stride=chosen.stride, **dict(settings.splits))
+    graph.add(
+        splits.splits, ["clips", media], stride=chosen.stride, lock=lock, **dict(settings.splits)
+    )
     graph.add(splits.training_sentences, ["clips", "splits"])
     if settings.finetune:
         weights = _add_i3d_weights(graph, settings)
         graph.add(
             training.finetuned_i3d,
-            ["video_frames", "training_sentences", weights],
+            ["video_frames", "splits", "training_sentences", weights],
             root=root,
             weights=weights,
             preprocessing=settings.preprocessing,

@@ -12,12 +12,14 @@ from unwritten_assets import pictures
 from unwritten_assets.provenance import PICTURE, PROVENANCE
 from unwritten_assets.sign.kept import train_once
 from unwritten_assets.sign.splits import sentences
-from unwritten_assets.stage import Outcome, Step, recipe
+from unwritten_assets.stage import Check, Outcome, Step, recipe
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.files import link, visible_files
 from unwritten_corpus.footage import Footage
 from unwritten_corpus.metrics.translation import PROTOCOLS
 from unwritten_corpus.parquet import read_records, write_records
+from unwritten_corpus.records import Problem
+from unwritten_corpus.splits import Assignment
 from unwritten_models.extraction.preprocessing import WEIGHTS, Backbone, Preprocessing
 from unwritten_models.sign.feature_store import FeatureStore
 from unwritten_models.sign.history import Epoch, best_epoch, chosen_epoch
@@ -27,6 +29,8 @@ from unwritten_models.sign.vocabulary import Vocabulary, learn_vocabulary, pretr
 MODEL, BACKBONE, HISTORY = "_model.safetensors", "_backbone", "history.parquet"
 
 _TRAINING_VERSION = _FINETUNING_VERSION = 1
+
+_TUNED = Check("weights_tuned", "Two signs are left to tune on. Else the weights are unchanged.")
 
 
 @recipe("translation", version=1)
@@ -72,9 +76,8 @@ def translation_model(
             )
         translator.save(folder / MODEL, asdict(preprocessing) if preprocessing else None)
         write_records(folder / HISTORY, Epoch, history)
-        for path in visible_files(step.inputs[weights]) if weights else []:
-            if path.name not in (PROVENANCE, PICTURE):
-                link(path, folder / BACKBONE / path.name)
+        if weights:
+            _link_weights(step.inputs[weights], folder / BACKBONE)
 
     settings = {
         "version": _TRAINING_VERSION,
@@ -93,7 +96,7 @@ def translation_model(
     return _learned(history, chosen_epoch(history, training), f"dev {metric} (greedy)", facts)
 
 
-@recipe("features", version=_FINETUNING_VERSION, uses_device=True)
+@recipe("features", version=_FINETUNING_VERSION, checks=[_TUNED], uses_device=True)
 def finetuned_i3d(
     step: Step, root: Path, weights: str, preprocessing: Preprocessing, finetune: FinetuningSettings
 ) -> Outcome:
@@ -101,7 +104,7 @@ def finetuned_i3d(
     signs, dev = sentences(step, "train"), sentences(step, "dev")
     footage = {clip.clip_id: clip for clip in step.read("video_frames", Footage)}
     if len(classes := sorted({*signs.values()})) < 2:
-        raise InputError("Fine-tuning needs training clips of at least two different signs.")
+        return _untuned(step, weights)
 
     def train(folder: Path, checkpoint: Path) -> None:
         from unwritten_models.extraction.worker import Stretch, frames
@@ -137,6 +140,25 @@ def finetuned_i3d(
         "train accuracy": accuracy,
     }
     return _learned(history, best_epoch(history), "dev accuracy", facts)
+
+
+def _untuned(step: Step, weights: str) -> Outcome:
+    """Leaving out copies of held-out footage must not stop the corpora that use the weights."""
+    rows = step.read("splits", Assignment)
+    if not (n_left_out := sum(row.split == "train" and bool(row.left_out) for row in rows)):
+        raise InputError("Fine-tuning needs training clips of at least two different signs.")
+    _link_weights(step.inputs[weights], step.folder)
+    reason = (
+        f"with {n_left_out} of the training clips left out, fewer than two signs remain, so the "
+        "weights are not fine-tuned. Add clips of other footage"
+    )
+    return Outcome({"trained": False}, [Problem(_TUNED.name, "all", reason)])
+
+
+def _link_weights(source: Path, folder: Path) -> None:
+    for path in visible_files(source):
+        if path.name not in (PROVENANCE, PICTURE):
+            link(path, folder / path.name)
 
 
 def _dev_metric(references: Sequence[str]) -> str:

@@ -1,0 +1,157 @@
+"""Where a drawn split is recorded: beside the project file, and again in the result."""
+
+import os
+import stat
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from unwritten_assets.provenance import Provenance
+from unwritten_assets.sign.settings import SignSettings
+from unwritten_assets.stage import Check, Step
+from unwritten_corpus.copies import Trace
+from unwritten_corpus.errors import InputError
+from unwritten_corpus.parquet import read_records
+from unwritten_corpus.progress import log
+from unwritten_corpus.records import SPLITS, Clip, Problem
+from unwritten_corpus.split_lock import Entry, name_digest, read_lock, recognise, write_lock
+from unwritten_corpus.splits import Assignment
+
+SPLIT_RECORDED = Check("split_recorded", "A drawn split is recorded beside the project file.")
+
+_COPY = "_split.lock"
+
+
+@dataclass(frozen=True)
+class LockPlace:
+    """`sources` are the corpus's table and folders, and media are named from `root`."""
+
+    file: Path
+    root: Path
+    sources: tuple[Path, ...]
+    is_in_corpus: bool
+
+
+def lock_place(
+    project_file: Path, output: Path, name: str, corpora: Mapping[str, SignSettings]
+) -> LockPlace:
+    """A table's folder that also holds the project file is the project's, and may be written."""
+    folder, own = project_file.resolve().parent, corpora[name]
+    is_in_corpus = any(folder.is_relative_to(settings.path) for settings in corpora.values())
+    sources = tuple(path for path in (own.path, own.media, own.features.path) if path)
+    file = folder / f"{project_file.stem}.{name}.lock"
+    return LockPlace(file, own.source.root, sources, is_in_corpus)
+
+
+def earlier_entries(
+    step: Step, lock: LockPlace, seed: int, clips: Sequence[Clip], traces: Mapping[str, Trace]
+) -> list[Entry]:
+    """From the corpus's lock and its copy. Else from an older result, or a lock of another name."""
+    copied = _read_if_sound(step.published / _COPY)
+    try:
+        entries = read_lock(lock.file)
+    except (ValueError, OSError) as error:
+        if not copied:
+            raise InputError(
+                f"{lock.file}: is damaged or cannot be read. It says which clips are the test. "
+                "Restore it, or delete it to draw a new split, whose scores cannot be compared "
+                "with earlier ones."
+            ) from error
+        log.warning("%s cannot be read, so its copy in the output folder is used.", lock.file)
+        entries = []
+    # The copy is ahead of a lock that could not be written.
+    recorded = {(entry.seed, entry.content or entry.name) for entry in entries}
+    entries += [e for e in copied if (e.seed, e.content or e.name) not in recorded]
+    return entries or _unlocked_result(step) or _inherited(step, lock, seed, clips, traces)
+
+
+def record(
+    step: Step, lock: LockPlace, entries: Sequence[Entry], clips: Sequence[Clip]
+) -> list[Problem]:
+    """Write the lock and its copy. A lock that cannot be written stops nothing."""
+    copy = step.folder / _COPY
+    write_lock(copy, entries)
+    if lock.is_in_corpus:
+        cause = "it would lie inside a corpus. Move the project file out of the corpus"
+    else:
+        try:
+            _replace(lock.file, entries, copy, _mode(lock, clips))
+            return []
+        except OSError as error:
+            cause = f"it cannot be written ({error.strerror})"
+    reason = f"{cause}. The split is recorded only in the output folder, so keep that"
+    return [Problem(SPLIT_RECORDED.name, lock.file.name, reason)]
+
+
+def _replace(file: Path, entries: Sequence[Entry], copy: Path, mode: int) -> None:
+    if file.exists():
+        old_mode = stat.S_IMODE(file.stat().st_mode)
+        mode &= old_mode
+        if mode == old_mode and file.read_bytes() == copy.read_bytes():
+            return
+        if not _read_if_sound(file):
+            # It may hold a merge that somebody has still to finish.
+            file.replace(file.with_suffix(".damaged.lock"))
+    write_lock(file, entries, mode)
+
+
+def _mode(lock: LockPlace, clips: Sequence[Clip]) -> int:
+    """Others may read the lock if they can read all the corpus, and so may its group."""
+    folder = lock.file.parent.stat()
+    group = folder.st_gid if folder.st_mode & stat.S_ISGID else _own_group()
+    files = {*lock.sources, *(lock.root / clip.media for clip in clips)}
+    needs = {parent: stat.S_IXOTH for file in files for parent in file.parents}
+    needs |= dict.fromkeys(files, stat.S_IROTH)
+    mode = 0o666
+    for path, needed in needs.items():
+        with suppress(OSError):
+            status = path.stat()
+            if not status.st_mode & needed:
+                is_shared = status.st_gid == group and status.st_mode & (needed << 3)
+                mode &= 0o660 if is_shared else 0o600
+    return mode
+
+
+def _own_group() -> int:
+    return os.getegid() if hasattr(os, "getegid") else 0
+
+
+def _read_if_sound(path: Path) -> list[Entry]:
+    with suppress(ValueError, OSError):
+        return read_lock(path)
+    return []
+
+
+def _unlocked_result(step: Step) -> list[Entry]:
+    """The first version of the recipe kept no lock. Its split is taken over by the clips' ids."""
+    made, table = Provenance.read(step.published), step.published / "table.parquet"
+    if not made or not made.code_version.startswith("1-") or not table.exists():
+        return []
+    return [
+        Entry(split=row.split, seed=made.settings["seed"], name=name_digest(row.clip_id))
+        for row in read_records(table, Assignment)
+        if row.split in SPLITS
+    ]
+
+
+def _inherited(
+    step: Step, lock: LockPlace, seed: int, clips: Sequence[Clip], traces: Mapping[str, Trace]
+) -> list[Entry]:
+    """The lock that knows most of these clips, as after a corpus or project file is renamed.
+
+    Of two that know as many, it is the one that was written last.
+    """
+    output = step.published.parent.parent
+    paths = [*lock.file.parent.glob("*.*.lock"), *output.glob(f"*/{step.name}/{_COPY}")]
+    best: list[Entry] = []
+    most = 0
+    for path in sorted(filter(Path.is_file, paths), key=lambda path: -path.stat().st_mtime_ns):
+        entries = _read_if_sound(path)
+        known = recognise([e for e in entries if e.seed == seed and e.content], clips, traces)
+        n_known = len(known.entries)
+        # A chance likeness of a clip or two must not bring in another corpus's lock.
+        is_same_corpus = 2 * n_known >= min(len(traces), sum(e.seed == seed for e in entries))
+        if is_same_corpus and n_known > most:
+            best, most = entries, n_known
+    return best

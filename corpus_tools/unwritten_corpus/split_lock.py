@@ -1,0 +1,181 @@
+"""The record of a drawn split, and knowing its clips again after they have been edited.
+
+It holds digests, times and a few motion signatures: no name, sentence or picture.
+"""
+
+import base64
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from unwritten_corpus.copies import Trace, alignments, overlaps, shared_s
+from unwritten_corpus.digests import digest_of
+from unwritten_corpus.errors import require_known_format
+from unwritten_corpus.files import atomically
+from unwritten_corpus.likeness import SIGNATURE_BYTES, differing_bits
+from unwritten_corpus.records import Clip
+
+FORMAT = 1
+
+_KEPT_SIGNATURES = 16
+_SAME_BITS = 28
+_DIGEST_CHARS = 16
+
+
+class Entry(BaseModel, frozen=True, extra="forbid"):
+    """One clip under one seed. `name` and `media` are digests, and the rest is as in a Trace.
+
+    An entry with no `content` is known by its name alone.
+    """
+
+    split: Literal["train", "dev", "test"]
+    seed: int
+    name: str
+    media: str = ""
+    content: str = ""
+    recording: str = ""
+    start_s: float = 0
+    row_s: float = 0
+    n_rows: Annotated[int, Field(ge=0, lt=2**24)] = 0
+    signatures: str = ""
+
+    def trace(self) -> Trace:
+        signatures = np.zeros((self.n_rows, SIGNATURE_BYTES), np.uint8)
+        kept = np.frombuffer(base64.b64decode(self.signatures), np.uint8)
+        signatures[_kept_rows(self.n_rows)] = kept.reshape(-1, SIGNATURE_BYTES)
+        return Trace(
+            clip_id=self.name,
+            content=self.content,
+            recording=self.recording,
+            start_s=self.start_s,
+            signatures=signatures,
+            row_s=self.row_s,
+        )
+
+
+def name_digest(name: str) -> str:
+    return digest_of(name)[:_DIGEST_CHARS]
+
+
+def entry_of(clip: Clip, trace: Trace, split: str, seed: int) -> Entry:
+    kept = trace.signatures[_kept_rows(len(trace.signatures))]
+    return Entry(
+        split=split,
+        seed=seed,
+        name=name_digest(clip.id),
+        media=name_digest(clip.media),
+        content=trace.content,
+        recording=trace.recording,
+        start_s=trace.start_s,
+        row_s=trace.row_s,
+        n_rows=len(trace.signatures),
+        signatures=base64.b64encode(kept.tobytes()).decode(),
+    )
+
+
+def read_lock(path: Path) -> list[Entry]:
+    """Empty if there is no such file. Raises ValueError if it is damaged."""
+    if not path.exists():
+        return []
+    try:
+        stored = json.loads(path.read_bytes())
+        require_known_format(path, stored["format"], FORMAT)
+        entries = [Entry.model_validate(entry) for entry in stored["clips"]]
+    except (TypeError, KeyError) as error:
+        raise ValueError("not a split lock") from error
+    for entry in entries:
+        entry.trace()
+    return entries
+
+
+def write_lock(path: Path, entries: Iterable[Entry], mode: int = 0o666) -> None:
+    """A line for each clip, in a fixed order, so that version control shows what changed."""
+    lines = ",\n".join(sorted({entry.model_dump_json() for entry in entries}))
+    text = f'{{"format": {FORMAT}, "clips": [\n{lines}\n]}}\n'
+    with atomically(path) as partial:
+        partial.touch(mode)
+        partial.write_text(text, encoding="utf-8")
+
+
+@dataclass
+class Recognition:
+    """`entries` are by the id of the clip that each is now. `hints` are splits by name alone."""
+
+    entries: dict[str, Entry] = field(default_factory=dict)
+    hints: dict[str, str] = field(default_factory=dict)
+
+
+def recognise(
+    entries: Sequence[Entry], clips: Sequence[Clip], traces: Mapping[str, Trace]
+) -> Recognition:
+    """Clips are known by their frames, else by their place in a file, else by their movement."""
+    by_content: dict[str, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        by_content[entry.content].append(entry)
+    by_name_alone = {entry.name: entry for entry in by_content[""]}
+    found: dict[str, Entry] = {}
+    for clip in clips:
+        name = name_digest(clip.id)
+        if name in by_name_alone:
+            found[clip.id] = by_name_alone[name]
+        elif (trace := traces.get(clip.id)) and (equal := by_content.get(trace.content)):
+            # Equal frames may have been drawn twice, as parts of two recordings.
+            found[clip.id] = max(
+                equal, key=lambda e: (e.recording == trace.recording, e.name == name)
+            )
+    unknown = [trace for trace in traces.values() if trace.clip_id not in found]
+    found |= _by_place(entries, unknown)
+    recordings, claimed = {entry.recording for entry in entries} - {""}, set(found.values())
+    found |= _by_movement(
+        [entry for entry in entries if entry not in claimed],
+        [trace for trace in unknown if trace.recording not in recordings],
+    )
+    return Recognition(found, _hints(entries, [c for c in clips if c.id not in found]))
+
+
+def _by_place(entries: Sequence[Entry], traces: Sequence[Trace]) -> dict[str, Entry]:
+    recordings = {trace.recording for trace in traces}
+    before = {entry.trace(): entry for entry in entries if entry.recording in recordings}
+    pairs = sorted(overlaps(traces, list(before)), key=lambda pair: shared_s(*pair))
+    return {now.clip_id: before[then] for now, then in pairs}
+
+
+def _by_movement(entries: Sequence[Entry], traces: Sequence[Trace]) -> dict[str, Entry]:
+    """The closest pairs are taken first, and each entry is taken once."""
+    before = {entry.trace(): entry for entry in entries if traces}
+    pairs = []
+    for alignment in alignments(list(before), traces):
+        then, now = alignment.signatures
+        distances = differing_bits(then, now)[then.any(axis=1)]
+        if len(distances) > 1 and (bits := float(distances.mean())) <= _SAME_BITS:
+            pairs.append((bits, alignment.reference.clip_id, alignment.query))
+    found: dict[str, Entry] = {}
+    for _, clip_id, trace in sorted(pairs, key=lambda pair: pair[:2]):
+        if clip_id not in found and trace in before:
+            found[clip_id] = before.pop(trace)
+    return found
+
+
+def _hints(entries: Sequence[Entry], clips: Sequence[Clip]) -> dict[str, str]:
+    """Names can pass to other footage, so they only place clips that nothing else does."""
+    by_recording = {entry.recording: entry.split for entry in entries if entry.recording}
+    by_media = {entry.media: entry.split for entry in entries}
+    by_names = {(entry.name, entry.media): entry.split for entry in entries}
+    by_name = {entry.name: entry.split for entry in entries}
+    hints = {}
+    for clip in clips:
+        name, media = name_digest(clip.id), name_digest(clip.media)
+        split = by_names.get((name, media)) or by_recording.get(clip.digest)
+        if split := split or by_media.get(media) or by_name.get(name):
+            hints[clip.id] = split
+    return hints
+
+
+def _kept_rows(n_rows: int) -> slice:
+    return slice(None, None, max(1, -(-n_rows // _KEPT_SIGNATURES)))
