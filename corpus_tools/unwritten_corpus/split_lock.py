@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -19,7 +19,7 @@ from unwritten_corpus.digests import digest_of
 from unwritten_corpus.errors import require_known_format
 from unwritten_corpus.files import atomically
 from unwritten_corpus.likeness import SIGNATURE_BYTES, differing_bits
-from unwritten_corpus.records import Clip
+from unwritten_corpus.records import SPLITS, Clip
 
 FORMAT = 1
 
@@ -34,7 +34,7 @@ class Entry(BaseModel, frozen=True, extra="forbid"):
     An entry with no `content` is known by its name alone.
     """
 
-    split: Literal["train", "dev", "test"]
+    split: Annotated[str, Field(pattern=f"^({'|'.join(SPLITS)})$")]
     seed: int
     name: str
     media: str = ""
