@@ -176,6 +176,11 @@ class Ownership:
 
     def _marked_as_ours(self, markers: dict[Path, Marker]) -> list[Path]:
         owners = {folder: self._owner(marker) for folder, marker in markers.items()}
+        # A file with two folders of one name has taken the name of another project's file.
+        for (owner, _), folders in _by_owner_and_name(owners).items():
+            if len(folders) > 1 and (claimant := Claimant.read(owner)):
+                folders.sort(key=lambda folder: markers[folder].stamp != claimant.stamp)
+                owners |= dict.fromkeys(folders[1:])
         if ours := [folder for folder, owner in owners.items() if owner == self._project.file]:
             return ours
         # A project with nothing here may be one whose file was renamed or moved, and also edited.
@@ -259,6 +264,14 @@ def _is_open(folder: Path) -> bool:
 
 def _name(folder: Path) -> str:
     return folder.name.partition("@")[0]
+
+
+def _by_owner_and_name(owners: dict[Path, Path | None]) -> dict[tuple[Path, str], list[Path]]:
+    grouped: dict[tuple[Path, str], list[Path]] = {}
+    for folder, owner in owners.items():
+        if owner:
+            grouped.setdefault((owner, _name(folder)), []).append(folder)
+    return grouped
 
 
 def _results(folder: Path) -> dict[str, Provenance]:

@@ -61,6 +61,13 @@ class Store:
     def history(self) -> Path:
         return self.folder(HISTORY)
 
+    def histories(self) -> list[Path]:
+        """Those with runs of ours. Before folders had owners, an output's projects shared one."""
+        homes = {self.history}
+        if any(self.ownership.marker(corpus).inherited for corpus in self.corpora()):
+            homes.add(self.root / HISTORY)
+        return sorted(home for home in homes if os.access(home, os.R_OK | os.W_OK))
+
     @property
     def _locks(self) -> Path:
         return self.root / self.history.name.replace(HISTORY, ".locks", 1)
@@ -102,7 +109,7 @@ class Store:
         """Bring one stage up to date with its inputs. Also says whether that took computing."""
         self.ownership.claim(HISTORY)
         self.ownership.claim(stage.corpus, (k.partition("/")[0] for k in stage.input_keys.values()))
-        if stage.watches:
+        if not stage.needs:
             self._audiences.pop(stage.corpus, None)
         audience = self.audience(stage.corpus)
         if self._restricted_to.get(stage.corpus) != audience:
@@ -133,8 +140,8 @@ class Store:
         """It has previews of every corpus, so it is for those who may read them all."""
         audience = reduce(and_, map(self.audience, {*self._corpora, *self.corpora()}), EVERYONE)
         self._locks.mkdir(exist_ok=True)
-        restrict(self.history, audience)
-        restrict(self._locks, audience)
+        for folder in (*self.histories(), self._locks):
+            restrict(folder, audience)
 
     def secure(self) -> None:
         """What every run does, even with nothing stale: claim, restrict, and back up edits."""

@@ -15,7 +15,6 @@ from dagster._core.scheduler.instigation import TickStatus
 from dagster._core.storage.event_log import SqlEventLogStorage
 from dagster._core.storage.event_log.schema import AssetCheckExecutionsTable
 
-from unwritten_assets.owners import HISTORY
 from unwritten_assets.store import Store
 from unwritten_assets.to_dagster import dagster_name
 from unwritten_corpus.errors import InputError
@@ -51,11 +50,7 @@ class OldRuns:
 def find_old_runs(project: Project, corpora: Collection[str]) -> Iterator[OldRuns]:
     """The project's runs of `corpora` that failed, or that show what is no longer the result."""
     store = project.store
-    homes = {dagster_home(store)}
-    # Before folders had owners, all the projects of an output shared one history.
-    if any(store.ownership.marker(corpus).inherited for corpus in corpora):
-        homes.add(store.root / HISTORY)
-    for home in sorted(home for home in homes if (home / "dagster.yaml").exists()):
+    for home in (home for home in store.histories() if (home / "dagster.yaml").exists()):
         with instance_at(home, store) as instance:
             if home == dagster_home(store):
                 close_dead_runs(instance, store)
