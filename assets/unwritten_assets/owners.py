@@ -185,7 +185,8 @@ class Ownership:
             return ours
         # A project with nothing here may be one whose file was renamed or moved, and also edited.
         orphans = {folder: markers[folder] for folder, owner in owners.items() if owner is None}
-        digests = {rival.digest for rival in self._rivals()} - {self._project.digest}
+        seeking = (rival for rival in self._rivals() if rival.file not in owners.values())
+        digests = {rival.digest for rival in seeking} - {self._project.digest}
         fitting = [
             marker
             for folder, marker in orphans.items()
