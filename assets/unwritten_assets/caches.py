@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from unwritten_corpus.files import atomically, names_within
+from unwritten_corpus.memo import Memo
 
 TRAINING = "training"
 
@@ -47,6 +48,16 @@ def note_used_keys(cache: Path, stage: str, used: Mapping[Path, set[str]]) -> No
             draft.write_text(json.dumps({"format": 1, "keys": keys}), encoding="utf-8")
     else:
         (cache / f"{stage}.used").unlink(missing_ok=True)
+
+
+def keys_named(used: Mapping[Path, set[str]]) -> set[str]:
+    """The keys in these entries of memos. A cached file with such a name belongs to the entry."""
+    named: set[str] = set()
+    for path, keys in used.items():
+        memo = Memo(path)
+        for key in keys:
+            named.update(re.findall(_KEY, f"{key} {memo.get(key)}"))
+    return named
 
 
 def used_keys(cache: Path, stages: Iterable[str]) -> dict[Path, set[str]]:

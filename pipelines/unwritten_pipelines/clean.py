@@ -79,6 +79,7 @@ class _CorpusSurvey:
         stages = (stage for stage in project.stages.values() if stage.corpus == corpus)
         made = ((stage.name, self._store.provenance(stage.key)) for stage in stages)
         self._current = {name: provenance for name, provenance in made if provenance}
+        self._used_keys = caches.used_keys(self._cache, self._current)
 
     def look(self, models: bool) -> None:
         self._results()
@@ -100,6 +101,7 @@ class _CorpusSurvey:
 
     def _cached_files(self) -> None:
         ours = caches.cached_files(self._cache)
+        named = caches.keys_named(self._used_keys)
         inodes: set[int] = set()
         digests: set[str] = set()
         for name, made in self._current.items():
@@ -109,7 +111,7 @@ class _CorpusSurvey:
         def is_unused(path: Path) -> bool:
             if path.suffix in (".memo", ".used"):
                 return not self._current
-            if path.is_relative_to(self._cache / caches.TRAINING):
+            if path.stem in named or path.is_relative_to(self._cache / caches.TRAINING):
                 return False
             # Where links do not work, and in a project that was copied, results hold copies.
             return path.stat().st_ino not in inodes and file_digest(path) not in digests
@@ -123,7 +125,7 @@ class _CorpusSurvey:
         )
 
     def _memos(self) -> None:
-        used = caches.used_keys(self._cache, self._current)
+        used = self._used_keys
         paths = [path for path in caches.cached_files(self._cache) if path.suffix == ".memo"]
         n_unused = sum(Memo(path).count_besides(used.get(path, ())) for path in paths)
 

@@ -8,7 +8,7 @@ import pytest
 
 from crashes import hurry
 from editing import Signs, write_story
-from projects import build, command, edit, run, write_project
+from projects import build, command, edit, made, run, write_project
 from unwritten_corpus.audio import read_audio, write_audio
 from unwritten_pipelines.history import open_instance
 from unwritten_pipelines.project import load_project
@@ -112,7 +112,10 @@ def test_a_sign_corpus_is_open_until_closed_and_a_withdrawn_clip_leaves_no_trace
     assert not open_to(0o077, everything(output, "shapes", ".cache/shapes"))
     (gone,) = pixels - {path.stem for path in output.glob(".cache/shapes/previews/*")}
     assert not holding(output, gone) and not holding(output, "secret")
-    assert not [*output.rglob("hush*")] and not build(tmp_path)
+    assert not [*output.rglob("hush*"), *output.rglob(f"{gone}*")] and not build(tmp_path)
+    edit(signs.root / "clips.csv", signs.rows[0][2], "a new sentence")
+    assert "video_frames" in build(tmp_path, "shapes/video_frames")
+    assert made(tmp_path, "shapes/video_frames").facts["clips decoded"] == 0
 
 
 def test_withdrawn_text_and_audio_leave_the_history_and_others_runs_stay(tmp_path):

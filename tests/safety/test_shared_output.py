@@ -1,14 +1,16 @@
 """No project's `run` or `clean` replaces or removes what another project made."""
 
 import json
+import random
 import shutil
 
 import pytest
 
 from crashes import hurry
-from editing import write_story
+from editing import Signs, write_story
 from field_corpora import write_tone
 from projects import build, command, edit, run, write_project
+from unwritten_corpus.errors import InputError
 from unwritten_pipelines.project import load_project
 
 FIRST = "field/audio_segments"
@@ -133,6 +135,18 @@ def test_an_unowned_result_that_either_of_two_project_files_may_have_made_stays(
     assert not build(tmp_path)
     assert "another project file may have made it" in command("clean", tmp_path, "--yes").output
     assert (output / "field/made_by_quick/table.parquet").exists()
+
+
+def test_translate_finds_the_model_of_its_own_project(tmp_path):
+    signs = Signs(tmp_path, random.Random(0))
+    quick = shutil.copy(tmp_path / "unwritten.toml", tmp_path / "quick.toml")
+    build(tmp_path, "shapes/corpus")
+    build(quick, "shapes/translation_model")
+    video = shutil.copy(signs.root / signs.rows[0][1], tmp_path / "new.mp4")
+    shutil.rmtree(signs.root)
+    assert command("translate", video, "--project", quick).output.startswith(f"{video}\t")
+    with pytest.raises(InputError, match="no trained model"):
+        command("translate", video, "--project", tmp_path)
 
 
 def test_looking_writes_nothing(tmp_path):

@@ -94,7 +94,6 @@ def test_an_edit_to_a_linked_file_spoils_neither_the_cache_nor_a_kept_model(tmp_
     assert {edited, b"mine", b"best so far", b"overwritten"} <= contents(output)
 
     (Path(facts["kept in"]) / "note.txt").write_text("still the best")
-    edit(tmp_path / "unwritten.toml", "corpora.shapes", "corpora.other")
     write_project(tmp_path, write_story(tmp_path / "field"))
     assert "an earlier model. --models" in command("clean", tmp_path, "--yes").output
     command("clean", tmp_path, "--models", "--yes")
