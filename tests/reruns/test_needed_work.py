@@ -32,6 +32,13 @@ def test_a_corrected_translation_retrains_and_extracts_nothing(signs):
     assert fact(signs.folder, "translation_model", "trained")
 
 
+def test_cleaning_costs_no_decoding(signs):
+    signs.clean()
+    signs.correct_translation()
+    assert "video_frames" in build(signs.folder, "shapes/splits")
+    assert fact(signs.folder, "video_frames", "clips decoded") == 0
+
+
 def test_a_new_learning_rate_only_retrains(signs):
     edit(signs.folder / "unwritten.toml", "3e-3", "1e-3")
     assert computed(signs.folder) == LEARNERS

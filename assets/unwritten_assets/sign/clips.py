@@ -51,7 +51,7 @@ def video_frames(step: Step, root: Path, framing: Framing) -> Outcome:
     known. The pixels are streamed again when needed.
     """
     media = MediaMemo(step, root, _DECODING_VERSION, asdict(framing))
-    thumbnails = ThumbnailCache(step.cache)
+    thumbnails = ThumbnailCache(step)
     survey = partial(_survey, root, framing, thumbnails)
     footage = [
         Footage(
@@ -61,7 +61,7 @@ def video_frames(step: Step, root: Path, framing: Framing) -> Outcome:
         if (seen := media.examine(c, survey, lambda seen: thumbnails.has(seen["pixels"])))
     ]
     step.write(Footage, footage)
-    thumbnails.publish(step.folder, footage)
+    thumbnails.publish(footage)
     n_frames = sum(clip.n_frames for clip in footage)
     facts = {"frames": n_frames, "minutes": round(n_frames / VIDEO_FPS / 60, 1)}
     strips = {clip.clip_id: strip(root, clip, framing) for clip in footage[:_SHEET_CLIPS]}

@@ -30,7 +30,7 @@ def sign_graphs(
 ) -> list[Graph]:
     """A project's sign corpora. They are built together, as one may use another's weights."""
     return [
-        sign_graph(name, settings, lock_place(project_file, output, name, corpora))
+        sign_graph(name, settings, lock_place(project_file, name, corpora))
         for name, settings in corpora.items()
     ]
 

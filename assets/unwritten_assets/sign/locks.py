@@ -1,6 +1,5 @@
 """Where a drawn split is recorded: beside the project file, and again in the result."""
 
-import os
 import stat
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -25,23 +24,17 @@ _COPY = "_split.lock"
 
 @dataclass(frozen=True)
 class LockPlace:
-    """`sources` are the corpus's table and folders, and media are named from `root`."""
+    """A corpus's lock file, which is not written if it would lie in a corpus."""
 
     file: Path
-    root: Path
-    sources: tuple[Path, ...]
     is_in_corpus: bool
 
 
-def lock_place(
-    project_file: Path, output: Path, name: str, corpora: Mapping[str, SignSettings]
-) -> LockPlace:
+def lock_place(project_file: Path, name: str, corpora: Mapping[str, SignSettings]) -> LockPlace:
     """A table's folder that also holds the project file is the project's, and may be written."""
-    folder, own = project_file.resolve().parent, corpora[name]
+    folder = project_file.parent.resolve()
     is_in_corpus = any(folder.is_relative_to(settings.path) for settings in corpora.values())
-    sources = tuple(path for path in (own.path, own.media, own.features.path) if path)
-    file = folder / f"{project_file.stem}.{name}.lock"
-    return LockPlace(file, own.source.root, sources, is_in_corpus)
+    return LockPlace(folder / f"{project_file.stem}.{name}.lock", is_in_corpus)
 
 
 def earlier_entries(
@@ -66,9 +59,7 @@ def earlier_entries(
     return entries or _unlocked_result(step) or _inherited(step, lock, seed, clips, traces)
 
 
-def record(
-    step: Step, lock: LockPlace, entries: Sequence[Entry], clips: Sequence[Clip]
-) -> list[Problem]:
+def record(step: Step, lock: LockPlace, entries: Sequence[Entry]) -> list[Problem]:
     """Write the lock and its copy. A lock that cannot be written stops nothing."""
     copy = step.folder / _COPY
     write_lock(copy, entries)
@@ -76,7 +67,7 @@ def record(
         cause = "it would lie inside a corpus. Move the project file out of the corpus"
     else:
         try:
-            _replace(lock.file, entries, copy, _mode(lock, clips))
+            _replace(lock.file, entries, copy)
             return []
         except OSError as error:
             cause = f"it cannot be written ({error.strerror})"
@@ -84,7 +75,8 @@ def record(
     return [Problem(SPLIT_RECORDED.name, lock.file.name, reason)]
 
 
-def _replace(file: Path, entries: Sequence[Entry], copy: Path, mode: int) -> None:
+def _replace(file: Path, entries: Sequence[Entry], copy: Path) -> None:
+    mode = _mode(file, copy)
     if file.exists():
         old_mode = stat.S_IMODE(file.stat().st_mode)
         mode &= old_mode
@@ -96,25 +88,12 @@ def _replace(file: Path, entries: Sequence[Entry], copy: Path, mode: int) -> Non
     write_lock(file, entries, mode)
 
 
-def _mode(lock: LockPlace, clips: Sequence[Clip]) -> int:
-    """Others may read the lock if they can read all the corpus, and so may its group."""
-    folder = lock.file.parent.stat()
-    group = folder.st_gid if folder.st_mode & stat.S_ISGID else _own_group()
-    files = {*lock.sources, *(lock.root / clip.media for clip in clips)}
-    needs = {parent: stat.S_IXOTH for file in files for parent in file.parents}
-    needs |= dict.fromkeys(files, stat.S_IROTH)
-    mode = 0o666
-    for path, needed in needs.items():
-        with suppress(OSError):
-            status = path.stat()
-            if not status.st_mode & needed:
-                is_shared = status.st_gid == group and status.st_mode & (needed << 3)
-                mode &= 0o660 if is_shared else 0o600
-    return mode
-
-
-def _own_group() -> int:
-    return os.getegid() if hasattr(os, "getegid") else 0
+def _mode(file: Path, copy: Path) -> int:
+    """That of the copy, which the store restricts, unless the lock would get another group."""
+    status, folder = copy.stat(), file.parent.stat()
+    has_same_group = folder.st_mode & stat.S_ISGID and folder.st_gid == status.st_gid
+    mode = stat.S_IMODE(status.st_mode)
+    return mode if mode & stat.S_IROTH or has_same_group else mode & stat.S_IRWXU
 
 
 def _read_if_sound(path: Path) -> list[Entry]:

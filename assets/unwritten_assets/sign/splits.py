@@ -135,7 +135,7 @@ def _draw(
     superseded = {known.entries.get(clip.id) for clip in present}
     entries = [entry for entry in entries if entry not in superseded]
     entries += [entry_of(clip, traces[clip.id], drawn[clip.id], seed) for clip in present]
-    return known.hints | drawn, record(step, lock, entries, clips)
+    return known.hints | drawn, record(step, lock, entries)
 
 
 def _leaks(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from unwritten_assets.provenance import Provenance
 from unwritten_assets.stage import Step
 from unwritten_corpus.copies import Trace
 from unwritten_corpus.files import atomically
@@ -13,9 +14,11 @@ from unwritten_corpus.footage import Footage
 from unwritten_corpus.likeness import (
     SIGNATURE_BYTES,
     THUMBNAIL_BYTES,
+    Thumbnails,
     exact_signatures,
     motion_signatures,
 )
+from unwritten_corpus.parquet import read_records
 from unwritten_corpus.records import VIDEO_FPS
 from unwritten_models.sign.feature_store import FeatureStore
 
@@ -23,52 +26,66 @@ _THUMBNAILS = "_thumbnails.npy"
 
 
 class ThumbnailCache:
-    """A file for each clip, named by its pixels, so that a killed run loses no decoding."""
+    """Thumbnails by the digest of their pixels: those of the last result, and those made since.
 
-    def __init__(self, cache: Path) -> None:
-        self._folder = cache / "thumbnails"
+    Each new clip gets a file at once, so that a killed run loses no decoding.
+    """
+
+    def __init__(self, step: Step) -> None:
+        self._step = step
+        self._folder = step.cache / "thumbnails"
+        self._published: dict[str, Thumbnails] = {}
+        made = Provenance.read(step.published)
+        if made and _THUMBNAILS in made.files and not made.damaged_file(step.published):
+            self._published = {clip.pixels: small for clip, small in _stored(step.published)}
 
     def put(self, pixels: str, thumbnails: bytes) -> None:
-        with atomically(self._path(pixels)) as partial:
+        with atomically(self._folder / f"{pixels}.npy") as partial:
             np.save(partial, np.frombuffer(thumbnails, np.uint8).reshape(-1, THUMBNAIL_BYTES))
 
     def has(self, pixels: str) -> bool:
         try:
-            np.load(self._path(pixels))
+            self._get(pixels)
         except (OSError, ValueError, EOFError):
             return False
         return True
 
-    def publish(self, folder: Path, footage: Sequence[Footage]) -> None:
-        """Write the clips' thumbnails end to end, and forget those of clips that have gone."""
+    def publish(self, footage: Sequence[Footage]) -> None:
+        """Write the clips' thumbnails end to end, into the step's result."""
         shape = sum(clip.n_frames for clip in footage), THUMBNAIL_BYTES
-        with (folder / _THUMBNAILS).open("wb") as file:
+        with (self._step.folder / _THUMBNAILS).open("wb") as file:
             header = {"descr": "|u1", "fortran_order": False, "shape": shape}
             np.lib.format.write_array_header_1_0(file, header)
             for clip in footage:
-                file.write(np.load(self._path(clip.pixels)).tobytes())
-        used = {self._path(clip.pixels) for clip in footage}
-        for path in set(self._folder.glob("*.npy")) - used:
-            path.unlink()
+                file.write(self._get(clip.pixels).tobytes())
+        # Windows cannot replace a file that is mapped.
+        self._published = {}
 
-    def _path(self, pixels: str) -> Path:
-        return self._folder / f"{pixels}.npy"
+    def _get(self, pixels: str) -> Thumbnails:
+        if pixels in self._published:
+            return self._published[pixels]
+        thumbnails: Thumbnails = np.load(self._folder / f"{pixels}.npy")
+        return thumbnails
 
 
 def read_traces(step: Step, corpus: str = "") -> dict[str, Trace]:
     """Of the clips that can be read, by id. `corpus` names another corpus than the step's own."""
     frames = f"{corpus}/video_frames" if corpus else "video_frames"
-    traces = _of_video(step, frames) if frames in step.inputs else _of_features(step)
+    traces = _of_video(step.inputs[frames]) if frames in step.inputs else _of_features(step)
     return {trace.clip_id: trace for trace in traces}
 
 
-def _of_video(step: Step, frames: str) -> Iterator[Trace]:
-    # Mapped, so that only the clips that are compared take memory.
-    everything = np.asarray(np.load(step.inputs[frames] / _THUMBNAILS, mmap_mode="r"))
+def _stored(folder: Path) -> Iterator[tuple[Footage, Thumbnails]]:
+    # Mapped, so that only the clips in use take memory.
+    everything = np.asarray(np.load(folder / _THUMBNAILS, mmap_mode="r"))
     first = 0
-    for clip in step.read(frames, Footage):
-        thumbnails = everything[first : first + clip.n_frames]
+    for clip in read_records(folder / "table.parquet", Footage):
+        yield clip, everything[first : first + clip.n_frames]
         first += clip.n_frames
+
+
+def _of_video(folder: Path) -> Iterator[Trace]:
+    for clip, thumbnails in _stored(folder):
         yield Trace(
             clip_id=clip.clip_id,
             content=clip.pixels,
