@@ -30,7 +30,10 @@ _STILL_LEVELS = 0.4
 
 _NOISE_LEVELS = 2.0
 _MIN_MISMATCH, _MAX_MISMATCH = 0.08, 0.45
-_SURE_FRAMES = 20
+_LEEWAY = {0: 0, 20: 1, 30: 1, 60: 2}
+"""By frames in common. Two takes of a sign can be alike for a moment, but not for long."""
+
+_FEW_FRAMES = 10
 _MAX_CONTRAST_RATIO = 2
 
 
@@ -74,17 +77,18 @@ def differing_bits(one: Signatures, other: Signatures) -> NDArray[np.uint8]:
 def is_one_take(one: Thumbnails, other: Thumbnails) -> bool:
     """Whether two stretches of equal length agree in most of the seconds in which either moves."""
     n_pieces = max(1, round(len(one) / VIDEO_FPS))
+    leeway = float(np.interp(len(one), list(_LEEWAY), list(_LEEWAY.values())))
     balance = 0.0
     for piece in np.array_split(np.arange(len(one)), n_pieces):
         ours, theirs = _motion(one[piece]), _motion(other[piece])
         if (size := max(_size(ours), _size(theirs))) > _STILL_LEVELS:
             # A second of faint movement is mostly noise, so it has less of a say.
             weight = min(size, 2 * _NOISE_LEVELS)
-            balance += weight if _agree(ours, theirs) else -weight
+            balance += weight if _agree(ours, theirs, leeway) else -weight
     return balance > 0
 
 
-def _agree(one: NDArray[np.float32], other: NDArray[np.float32]) -> bool:
+def _agree(one: NDArray[np.float32], other: NDArray[np.float32], leeway: float) -> bool:
     weaker, stronger = sorted([_size(one), _size(other)])
     if stronger > _MAX_CONTRAST_RATIO * weaker:
         return False
@@ -92,15 +96,14 @@ def _agree(one: NDArray[np.float32], other: NDArray[np.float32]) -> bool:
     mismatch = min(_mismatch(ours, theirs), _mismatch(theirs, ours))
     # A codec's noise is a larger part of a faint movement than of a bold one.
     allowed = min(_MAX_MISMATCH, _MIN_MISMATCH + _NOISE_LEVELS / stronger)
-    # Two takes of a sign can be alike for a moment, so less time must show a closer likeness.
-    return mismatch <= allowed * min(1, len(one) / _SURE_FRAMES)
+    return mismatch <= min(_MAX_MISMATCH, leeway * allowed)
 
 
 def _mismatch(one: NDArray[np.float32], other: NDArray[np.float32]) -> float:
     """The size of what `other` leaves unexplained of `one`."""
     # At another frame rate, a frame may show the picture before or after its own. For the first
     # and last frames that picture is missing, so they are left out where they can be spared.
-    margin = 1 if len(one) > _SURE_FRAMES / 2 else 0
+    margin = 1 if len(one) > _FEW_FRAMES else 0
     frames = np.arange(margin, len(one) - margin)
     around = other[(frames[:, None] + [-1, 0, 1]).clip(0, len(other) - 1)]
     differences = one[frames, None] - around

@@ -7,7 +7,7 @@ import base64
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -105,10 +105,15 @@ def write_lock(path: Path, entries: Iterable[Entry], mode: int = 0o666) -> None:
 
 @dataclass
 class Recognition:
-    """`entries` are by the id of the clip that each is now. `hints` are splits by name alone."""
+    """By the id of each clip as it is now.
 
-    entries: dict[str, Entry] = field(default_factory=dict)
-    hints: dict[str, str] = field(default_factory=dict)
+    `entries` are known by their footage. `splits` has theirs, and those of clips that lie where a
+    lost one lay in a file of the same name. `hints` are splits by a name alone.
+    """
+
+    entries: dict[str, Entry]
+    splits: dict[str, str]
+    hints: dict[str, str]
 
 
 def recognise(
@@ -130,36 +135,60 @@ def recognise(
                 equal, key=lambda e: (e.recording == trace.recording, e.name == name)
             )
     unknown = [trace for trace in traces.values() if trace.clip_id not in found]
-    found |= _by_place(entries, unknown)
+    cut = {trace.recording for trace in unknown}
+    found |= _by_place({e.trace(): e for e in entries if e.recording in cut}, unknown)
     recordings, claimed = {entry.recording for entry in entries} - {""}, set(found.values())
     found |= _by_movement(
         [entry for entry in entries if entry not in claimed],
         [trace for trace in unknown if trace.recording not in recordings],
     )
-    return Recognition(found, _hints(entries, [c for c in clips if c.id not in found]))
+    claimed.update(found.values())
+    rest = [clip for clip in clips if clip.id not in found]
+    namesakes = _by_place(
+        {replace(e.trace(), recording=e.media): e for e in entries if e not in claimed},
+        [replace(traces[c.id], recording=name_digest(c.media)) for c in rest if c.id in traces],
+    )
+    splits = {clip_id: entry.split for clip_id, entry in (namesakes | found).items()}
+    return Recognition(found, splits, _hints(entries, rest))
 
 
-def _by_place(entries: Sequence[Entry], traces: Sequence[Trace]) -> dict[str, Entry]:
-    recordings = {trace.recording for trace in traces}
-    before = {entry.trace(): entry for entry in entries if entry.recording in recordings}
+def _by_place(before: Mapping[Trace, Entry], traces: Sequence[Trace]) -> dict[str, Entry]:
+    """For each clip, the entry that it overlaps most."""
     pairs = sorted(overlaps(traces, list(before)), key=lambda pair: shared_s(*pair))
     return {now.clip_id: before[then] for now, then in pairs}
 
 
 def _by_movement(entries: Sequence[Entry], traces: Sequence[Trace]) -> dict[str, Entry]:
-    """The closest pairs are taken first, and each entry is taken once."""
+    """Each entry is taken once. The likest recordings go first, and in them the likest clips."""
     before = {entry.trace(): entry for entry in entries if traces}
-    pairs = []
+    likeness: dict[tuple[Trace, Trace], float] = {}
     for alignment in alignments(list(before), traces):
-        then, now = alignment.signatures
-        distances = differing_bits(then, now)[then.any(axis=1)]
-        if len(distances) > 1 and (bits := float(distances.mean())) <= _SAME_BITS:
-            pairs.append((bits, alignment.reference.clip_id, alignment.query))
+        then_rows, now_rows = alignment.signatures
+        distances = differing_bits(then_rows, now_rows)[then_rows.any(axis=1)]
+        if len(distances) > 1 and (margin := _SAME_BITS - float(distances.mean())) > 0:
+            pair = alignment.query, alignment.reference
+            likeness[pair] = max(margin, likeness.get(pair, 0))
+    support: dict[tuple[str, str], float] = defaultdict(float)
+    for (then, now), margin in likeness.items():
+        support[then.recording, now.recording] += margin
+
+    def rank(pair: tuple[Trace, Trace]) -> tuple[float, float]:
+        return support[pair[0].recording, pair[1].recording], likeness[pair]
+
     found: dict[str, Entry] = {}
-    for _, clip_id, trace in sorted(pairs, key=lambda pair: pair[:2]):
-        if clip_id not in found and trace in before:
-            found[clip_id] = before.pop(trace)
-    return found
+    successors: dict[str, tuple[str, float]] = {}
+    for then, now in sorted(likeness, key=rank, reverse=True):
+        if now.clip_id not in found and then in before:
+            found[now.clip_id] = before.pop(then)
+            successors.setdefault(then.recording, (now.recording, now.start_s - then.start_s))
+
+    # Clips too short or still to be known themselves are known by their place among the others.
+    moved = {}
+    for then, entry in before.items():
+        if then.recording in successors:
+            recording, shift_s = successors[then.recording]
+            moved[replace(then, recording=recording, start_s=then.start_s + shift_s)] = entry
+    return _by_place(moved, traces) | found
 
 
 def _hints(entries: Sequence[Entry], clips: Sequence[Clip]) -> dict[str, str]:

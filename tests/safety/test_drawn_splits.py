@@ -140,6 +140,15 @@ def test_a_clip_that_comes_back_and_a_new_copy_have_the_split_of_their_footage(s
     assert sessions.splits() == history | meanwhile | {"copy": "test"}
 
 
+def test_one_recording_keeps_its_split_when_it_is_replaced_by_another_camera(tmp_path):
+    sessions = Sessions(tmp_path, n_recordings=1)
+    before = sessions.splits()
+    assert set(before.values()) == {"train", "dev", "test"}
+    film(sessions.root / "sessions/s0.mp4", take(99, 25 * N_SENTENCES + 10))
+    sessions.swap_ids_and_texts()
+    assert sessions.splits() == before
+
+
 def test_a_seed_or_a_held_out_signer_changes_the_split_until_it_is_taken_back(sessions):
     before = sessions.splits()
     write_project(sessions.folder, sign_corpus(more="splits.seed = 1"))

@@ -113,8 +113,7 @@ def _draw(
     """The splits that were drawn before, with the new clips drawn and recorded beside them."""
     entries = earlier_entries(step, lock, seed, clips, traces)
     known = recognise([entry for entry in entries if entry.seed == seed], clips, traces)
-    settled = {name: entry.split for name, entry in known.entries.items()}
-    settled |= {clip.id: clip.split for clip in clips if clip.split}
+    settled = known.splits | {clip.id: clip.split for clip in clips if clip.split}
 
     # Signers who are held out take no part, so the others still fill the remaining splits.
     taking_part = [clip for clip in usable if clip.signer not in signers]
