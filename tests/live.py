@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -12,6 +14,8 @@ from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
 import psutil
+import pytest
+from playwright.sync_api import expect, sync_playwright
 
 UNWRITTEN = Path(sys.executable).with_name("unwritten")
 PATIENCE_S = 300
@@ -94,6 +98,7 @@ class Ui(Command):
     def __init__(self, arguments, folder, log):
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
+        self.token = None
         super().__init__([*arguments, "--port", self.port], folder, log)
 
     def ask(self, query):
@@ -104,7 +109,11 @@ class Ui(Command):
             link = HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_S)
             with suppress(OSError, HTTPException), closing(link):
                 body = json.dumps({"query": query})
-                link.request("POST", "/graphql", body, {"Content-Type": "application/json"})
+                headers = {
+                    "Content-Type": "application/json",
+                    "Authorization": f"token {self.token}",
+                }
+                link.request("POST", "/graphql", body, headers)
                 return json.load(link.getresponse()).get("data")
 
         (field,) = until(answer).values()
@@ -145,5 +154,32 @@ class Ui(Command):
 @contextmanager
 def served_project(folder, log, program=UNWRITTEN, project="."):
     with Ui([program, "ui", project], folder, log) as ui:
-        ui.wait_for(f"Open {ui.url}")
+        ui.wait_for("Ctrl-C stops")
+        ui.token = re.search(rf"Open {ui.url}/\?token=(\w+)\n", log.read_text())[1]
         yield ui
+
+
+@contextmanager
+def browser_page(*origins):
+    """A page of the first origin. Requests to any but these are aborted, and fail the test."""
+    if not (program := shutil.which("chromium")):
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("no chromium on PATH")
+    quiet = ["background-networking", "component-update", "sync", "quic"]
+    outside = []
+
+    def is_outside(url):
+        return not re.sub("^ws", "http", url).startswith(tuple(f"{o}/" for o in origins))
+
+    with sync_playwright() as playwright:
+        args = [f"--disable-{feature}" for feature in quiet]
+        browser = playwright.chromium.launch(executable_path=program, args=args)
+        page = browser.new_page(base_url=origins[0], viewport={"width": 1600, "height": 1200})
+        page.context.route(
+            is_outside, lambda route: (outside.append(route.request.url), route.abort())
+        )
+        page.on("websocket", lambda opened: is_outside(opened.url) and outside.append(opened.url))
+        page.set_default_timeout(1000 * PATIENCE_S)
+        expect.set_options(timeout=1000 * PATIENCE_S)
+        yield page
+        browser.close()
+    assert not outside

@@ -3,7 +3,7 @@
 import base64
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from unwritten_assets.markdown import escape_markdown, markdown_table
 from unwritten_assets.provenance import PICTURE, Provenance
 from unwritten_assets.stage import Check, Stage
 from unwritten_assets.store import Store
@@ -34,7 +35,8 @@ def dagster_name(text: str) -> str:
     return re.sub(r"\W", "_", text)
 
 
-def build_asset(stage: Stage, store: Store) -> dg.AssetsDefinition:
+def build_asset(stage: Stage, store: Store, step_tags: Mapping[str, str]) -> dg.AssetsDefinition:
+    """`step_tags` go on the asset's step in every run, whatever starts it."""
     key, checks = asset_key(stage.key), stage.recipe.checks
 
     @dg.multi_asset(
@@ -52,6 +54,7 @@ def build_asset(stage: Stage, store: Store) -> dg.AssetsDefinition:
             dg.AssetCheckSpec(c.name, asset=key, description=c.description, blocking=c.blocking)
             for c in checks
         ],
+        op_tags=step_tags,
         pool=DEVICE_POOL if stage.recipe.uses_device else None,
         required_resource_keys={LIVENESS},
     )
@@ -96,7 +99,7 @@ def _logging_to(context: dg.AssetExecutionContext) -> Iterator[None]:
 def _metadata(made: Provenance, folder: Path) -> dict[str, Any]:
     metadata: dict[str, Any] = {}
     if made.summary:
-        metadata["summary"] = dg.MetadataValue.md(_markdown(made.summary))
+        metadata["summary"] = dg.MetadataValue.md(markdown_table(made.summary))
     if PICTURE in made.files:
         png = base64.b64encode((folder / PICTURE).read_bytes()).decode()
         metadata["picture"] = dg.MetadataValue.md(f"![picture](data:image/png;base64,{png})")
@@ -132,8 +135,7 @@ def _check_result(check: Check, made: Provenance) -> dg.AssetCheckResult:
         "ids": ", ".join(ids[:_PROBLEM_ROWS]),
         "problems": _table(["id", "reason"], rows[:_PROBLEM_ROWS], cell_chars=1000),
     }
-    # The UI renders this as Markdown, where an image in a corpus's text would be fetched.
-    first = f"{ids[0]}: {found[0]['reason']}".replace("![", "! [") if found else None
+    first = escape_markdown(f"{ids[0]}: {found[0]['reason']}") if found else None
     return dg.AssetCheckResult(
         check_name=check.name,
         passed=not found,
@@ -154,12 +156,3 @@ def _table(names: list[str], rows: list[dict[str, Any]], cell_chars: int = _CELL
 
     records = [dg.TableRecord({name: cell(row[name]) for name in names}) for row in rows]
     return dg.MetadataValue.table(records, dg.TableSchema([dg.TableColumn(n) for n in names]))
-
-
-def _markdown(table: list[list[str]]) -> str:
-    header, *rows = ([re.sub(r"([^\w\s]|_)", _escape, cell) for cell in row] for row in table)
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
-
-
-def _escape(match: re.Match[str]) -> str:
-    return f"\\{match[0]}" if match[0].isascii() else match[0]

@@ -5,9 +5,11 @@ from typing import Any
 
 import dagster as dg
 
+from unwritten_assets.markdown import escape_markdown
 from unwritten_assets.to_dagster import asset_key, build_asset, dagster_name
 from unwritten_corpus.errors import InputError
 from unwritten_pipelines.liveness import liveness
+from unwritten_pipelines.own_runs import step_tags
 from unwritten_pipelines.project import Project
 from unwritten_pipelines.sensors import build_sensor, is_under_way
 
@@ -20,13 +22,14 @@ def build_definitions(
         corpus: dg.define_asset_job(
             job_name(corpus),
             selection=[asset_key(stage.key) for stage in project.select([corpus])],
-            description=f"Brings every asset of {corpus} up to date.",
+            description=f"Brings every asset of {escape_markdown(corpus)} up to date.",
         )
         for corpus in project.jobs
     }
     crons = {name: settings.schedule for name, settings in project.corpora.items()}
+    tags = step_tags(project.store)
     return dg.Definitions(
-        assets=[build_asset(stage, project.store) for stage in project.stages.values()],
+        assets=[build_asset(stage, project.store, tags) for stage in project.stages.values()],
         jobs=[*jobs.values()],
         sensors=[build_sensor(project, corpus, job) for corpus, job in jobs.items()],
         schedules=[

@@ -1,4 +1,4 @@
-"""Which runs are alive. A run's process holds a lock, which the system frees however it ends."""
+"""Which of a project's runs are alive, as their locks show. Others' runs are left alone."""
 
 import time
 from collections.abc import Callable
@@ -7,9 +7,11 @@ from pathlib import Path
 import dagster as dg
 from filelock import FileLock, Timeout
 
+from unwritten_assets.owners import HISTORY
 from unwritten_assets.store import Store
 from unwritten_assets.to_dagster import DEVICE_POOL, LIVENESS
 from unwritten_corpus.progress import log
+from unwritten_pipelines.own_runs import own_runs, run_lock
 
 _UNFINISHED = dg.RunsFilter(
     statuses=[
@@ -26,10 +28,6 @@ _DYING_S = 3
 _held: list[FileLock] = []
 
 
-def run_lock(store: Store, run_id: str) -> FileLock:
-    return store.lock(f"run-{run_id}")
-
-
 def liveness(store: Store, on_start: Callable[[], None] | None) -> dict[str, dg.ResourceDefinition]:
     """The resource with which a run that the daemon launched takes its lock."""
 
@@ -38,6 +36,7 @@ def liveness(store: Store, on_start: Callable[[], None] | None) -> dict[str, dg.
         if on_start:
             on_start()
         elif context.run:
+            store.ownership.claim(HISTORY)
             # Resources are torn down before a run is marked as finished, so this lasts until exit.
             _held.append(run_lock(store, context.run.run_id))
             _held[-1].acquire()
@@ -48,7 +47,7 @@ def liveness(store: Store, on_start: Callable[[], None] | None) -> dict[str, dg.
 def close_dead_runs(instance: dg.DagsterInstance, store: Store) -> list[dg.DagsterRun]:
     """Fail the runs whose process was killed, and return the live ones."""
     alive = []
-    for record in instance.get_run_records(_UNFINISHED):
+    for record in own_runs(instance, store, _UNFINISHED):
         run, age_s = record.dagster_run, time.time() - record.update_timestamp.timestamp()
         lock = run_lock(store, run.run_id)
         if (
@@ -64,7 +63,8 @@ def close_dead_runs(instance: dg.DagsterInstance, store: Store) -> list[dg.Dagst
 
 def cancel_launched_runs(instance: dg.DagsterInstance, store: Store) -> None:
     """With the daemon gone, the runs that it had queued or launched will never finish."""
-    for run in instance.get_runs(_UNFINISHED):
+    for record in own_runs(instance, store, _UNFINISHED):
+        run = record.dagster_run
         if run.remote_job_origin and not _is_held(run_lock(store, run.run_id), _DYING_S):
             instance.report_run_canceled(run, "The UI was stopped. Finished work is kept.")
 

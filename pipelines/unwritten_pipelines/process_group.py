@@ -17,9 +17,15 @@ from pathlib import Path
 
 @contextmanager
 def running(
-    command: Sequence[str], folder: Path, environment: Mapping[str, str]
+    command: Sequence[str],
+    folder: Path,
+    environment: Mapping[str, str],
+    descriptors: Sequence[int] = (),
 ) -> Iterator["subprocess.Popen[bytes]"]:
-    """Gives the keeper, which ends when the command does. Leaving the block kills them all."""
+    """Gives the keeper, which ends when the command does. Leaving the block kills them all.
+
+    The command inherits `descriptors`, and has a temporary folder that no other account can enter.
+    """
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         keeper = subprocess.Popen(
             [sys.executable, "-m", __name__, *command],
@@ -27,6 +33,7 @@ def running(
             cwd=folder,
             env={**environment, "TMPDIR": scratch},
             start_new_session=True,
+            pass_fds=descriptors,
         )
         try:
             yield keeper
@@ -43,4 +50,6 @@ def _kill_group_after(wait: Callable[[], object]) -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_kill_group_after, args=[sys.stdin.read], daemon=True).start()
-    _kill_group_after(lambda: subprocess.run(sys.argv[1:], stdin=subprocess.DEVNULL, check=False))
+    _kill_group_after(
+        lambda: subprocess.run(sys.argv[1:], stdin=subprocess.DEVNULL, close_fds=False, check=False)
+    )

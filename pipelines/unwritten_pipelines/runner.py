@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 import dagster as dg
 from filelock import FileLock
 
+from unwritten_assets.markdown import unescape_markdown
 from unwritten_assets.stage import Stage
 from unwritten_assets.store import Store, acquire
 from unwritten_assets.to_dagster import asset_key
 from unwritten_pipelines.build import build_definitions, job_name
 from unwritten_pipelines.history import open_instance, recorded_versions
-from unwritten_pipelines.liveness import close_dead_runs, run_lock, wait_for_device
+from unwritten_pipelines.liveness import close_dead_runs, wait_for_device
+from unwritten_pipelines.own_runs import run_lock
 from unwritten_pipelines.plan import make_plan
 from unwritten_pipelines.project import Project
 
@@ -88,9 +90,8 @@ def _note(run: dg.ExecuteInProcessResult, stages: list[Stage], result: RunResult
     ]
     for check in blocked:
         key = check.asset_key.to_user_string()
-        result.errors.append(
-            f"{key} fails the blocking check {check.check_name}. {check.description}"
-        )
+        first = unescape_markdown(check.description or "")
+        result.errors.append(f"{key} fails the blocking check {check.check_name}. {first}")
         result.unfinished.append(key)
     for event in run.get_step_failure_events():
         failure, error = event.step_failure_data.user_failure_data, event.step_failure_data.error

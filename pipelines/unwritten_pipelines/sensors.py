@@ -14,6 +14,7 @@ from unwritten_corpus.digests import digest_of, signature
 from unwritten_corpus.errors import InputError
 from unwritten_pipelines.history import recorded_versions
 from unwritten_pipelines.liveness import close_dead_runs
+from unwritten_pipelines.own_runs import own_runs
 from unwritten_pipelines.plan import make_plan
 from unwritten_pipelines.project import Project, load_project
 
@@ -25,6 +26,9 @@ REST_FACTOR = 12
 
 _INTERVAL_S = 4
 """The daemon wakes every 5 s, and with 5 here it would often be a moment too early."""
+
+_RECENT_RUNS = 50
+"""How far back to look for our last run, among other projects' runs of a job of the same name."""
 
 
 @dataclass
@@ -82,7 +86,7 @@ def build_sensor(project: Project, corpus: str, job: Any) -> dg.SensorDefinition
 
 
 def is_under_way(instance: dg.DagsterInstance, project: Project, corpus: str, job: str) -> bool:
-    """Whether a live run makes any asset of this corpus, in its job or picked in the UI."""
+    """Whether a live run of ours makes any asset of this corpus, in its job or picked in the UI."""
     return any(
         run.job_name == job or any(key.path[0] == corpus for key in run.asset_selection or ())
         for run in close_dead_runs(instance, project.store)
@@ -107,12 +111,16 @@ def _look(
     if first and first.corpus != corpus:
         return f"Waiting for {first.key}."
     # A run that succeeded left every result whole, so one that is lost has been deleted since.
-    if plan.lost and any(
-        r.is_success for r in instance.get_runs(dg.RunsFilter(job_name=job), limit=1)
-    ):
+    if plan.lost and _last_run_succeeded(instance, project, job):
         watch.tried = []
     state = digest_of(plan.state, signature(project.file), trouble, os.environ.get(STARTED_AT))
     return watch.decide(plan.stale, state)
+
+
+def _last_run_succeeded(instance: dg.DagsterInstance, project: Project, job: str) -> bool:
+    runs = own_runs(instance, project.store, dg.RunsFilter(job_name=job), _RECENT_RUNS)
+    last = next(runs, None)
+    return last is not None and last.dagster_run.is_success
 
 
 def _shape(stages: list[Stage]) -> list[tuple[str, tuple[str, ...]]]:

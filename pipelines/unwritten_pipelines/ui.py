@@ -1,5 +1,6 @@
-"""The Dagster UI and daemon for one project, on this machine only."""
+"""The Dagster UI and daemon for one project, for those on this machine who have its token."""
 
+import glob
 import http.client
 import json
 import os
@@ -7,18 +8,24 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
-from contextlib import ExitStack, closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import dagster as dg
 from filelock import Timeout
 
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.progress import log
+from unwritten_pipelines import definitions
+from unwritten_pipelines.admission import TOKEN_FILE, keep_token
 from unwritten_pipelines.build import build_definitions
-from unwritten_pipelines.definitions import PROJECT
 from unwritten_pipelines.history import dagster_home, open_instance
 from unwritten_pipelines.liveness import cancel_launched_runs, close_dead_runs
+from unwritten_pipelines.own_runs import LOCATION
 from unwritten_pipelines.process_group import running
 from unwritten_pipelines.project import Project, load_project
 from unwritten_pipelines.sensors import REST_FACTOR, STARTED_AT
@@ -26,26 +33,39 @@ from unwritten_pipelines.sensors import REST_FACTOR, STARTED_AT
 HOST = "127.0.0.1"
 
 _POLL_S = 3
-_WORKSPACE = """\
-load_from:
-  - python_module:
-      module_name: unwritten_pipelines.definitions
-      location_name: unwritten
-"""
-# The advice to use `dg dev` is not for our users, who did not type `dagster dev`.
-_DAGSTER = [sys.executable, "-W", "ignore:Function `dev_command`", "-m", "dagster", "dev"]
+_QUIET = ("--log-level", "warning")
+
+
+@dataclass
+class _Services:
+    """Dagster's processes, and the way to its web server."""
+
+    port: int
+    token: str
+    processes: list["subprocess.Popen[bytes]"] = field(default_factory=list)
+
+    def are_running(self) -> bool:
+        return all(process.poll() is None for process in self.processes)
+
+    def ask(self, query: str) -> bool:
+        """Whether the server answered this GraphQL query."""
+        headers = {"Content-Type": "application/json", "Authorization": f"token {self.token}"}
+        try:
+            with closing(http.client.HTTPConnection(HOST, self.port, timeout=300)) as connection:
+                connection.request("POST", "/graphql", json.dumps({"query": query}), headers)
+                return connection.getresponse().status == http.client.OK
+        except (OSError, http.client.HTTPException):
+            return False
 
 
 def serve(project: Project, port: int) -> int:
     """Serve until interrupted, and reload the definitions when the project changes."""
     build_definitions(project)
-    _require_free(port)
-    store, home = project.store, dagster_home(project.store)
-    names = {PROJECT: str(project.file), "DAGSTER_HOME": str(home), STARTED_AT: str(time.time())}
-    command = [*_DAGSTER, "--host", HOST, "--port", str(port), "--log-level", "warning"]
+    store = project.store
     for name in (signal.SIGINT, signal.SIGTERM):
         signal.signal(name, signal.default_int_handler)
     with ExitStack() as stack:
+        listener = stack.enter_context(_listen(port))
         try:
             stack.enter_context(store.lock("ui").acquire(blocking=False))
         except Timeout:
@@ -53,38 +73,82 @@ def serve(project: Project, port: int) -> int:
         instance = stack.enter_context(open_instance(store))
         cancel_launched_runs(instance, store)
         stack.callback(cancel_launched_runs, instance, store)
-        (home / "workspace.yaml").write_text(_WORKSPACE, encoding="utf-8")
         log.info("Starting Dagster.")
-        # Starting there keeps a user's own modules, such as `models`, off the import path.
-        server = stack.enter_context(running(command, home, os.environ | names))
         try:
-            while server.poll() is None and not _ask(port, "{ version }"):
+            services = stack.enter_context(_started(project, listener))
+            while services.are_running() and not services.ask("{ version }"):
                 time.sleep(0.5)
-            if server.poll() is None:
-                log.info("Open http://%s:%d. Ctrl-C stops it.", HOST, port)
-            _follow_edits(project, instance, server, port)
+            if services.are_running():
+                log.info("Open http://%s:%d/?token=%s", HOST, port, services.token)
+                log.info("Whoever has that address can see the corpus. Ctrl-C stops the UI.")
+            _follow_edits(project, instance, services)
         except KeyboardInterrupt:
             log.info("Stopping. Finished work is kept.")
             return 0
     raise InputError("Dagster has stopped. Its own messages are above.")
 
 
-def _require_free(port: int) -> None:
-    with socket.socket() as probe:
-        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        try:
-            probe.bind((HOST, port))
-        except OSError as error:
-            raise InputError(
-                f"Port {port}: {error.strerror}. Choose another with --port."
-            ) from error
+def _listen(port: int) -> socket.socket:
+    """The port is ours from now on, so no other account can take it and be sent the token."""
+    try:
+        return socket.create_server((HOST, port))
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise InputError(f"Port {port}: {cause}. Choose another with --port.") from error
 
 
-def _follow_edits(
-    project: Project, instance: dg.DagsterInstance, server: "subprocess.Popen[bytes]", port: int
-) -> None:
+@contextmanager
+def _started(project: Project, listener: socket.socket) -> Iterator[_Services]:
+    """The three processes of `dagster dev`: code server, web server and daemon."""
+    home = dagster_home(project.store)
+    services = _Services(listener.getsockname()[1], keep_token(home))
+    with ExitStack() as stack:
+        private = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        environment = os.environ | {
+            definitions.PROJECT: str(project.file),
+            STARTED_AT: str(time.time()),
+            "DAGSTER_HOME": str(_without_wildcards(home, private)),
+            "DAGSTER_DISABLE_TELEMETRY": "1",
+            # As under `dagster dev`: an error in loading is printed once, without Dagster's frames.
+            "DAGSTER_IS_DEV_CLI": "1",
+            "DAGSTER_verbose": "",
+        }
+
+        def start(*arguments: object, descriptors: tuple[int, ...] = ()) -> None:
+            command = [sys.executable, "-m", *map(str, arguments)]
+            # Starting there keeps a user's own modules, such as `models`, off the import path.
+            process = stack.enter_context(running(command, home, environment, descriptors))
+            services.processes.append(process)
+
+        # The code server asks for no token, so its socket lies where no other account can look.
+        code_socket = private / "code"
+        workspace = private / "workspace.yaml"
+        location = {"grpc_server": {"socket": str(code_socket), "location_name": LOCATION}}
+        workspace.write_text(json.dumps({"load_from": [location]}), encoding="utf-8")
+
+        code = ("--module-name", definitions.__name__, "--location-name", LOCATION)
+        start("dagster", "code-server", "start", "--socket", code_socket, *code, *_QUIET)
+        while services.are_running() and not code_socket.exists():
+            time.sleep(0.1)
+        web = (listener.fileno(), workspace, home / TOKEN_FILE)
+        start("unwritten_pipelines.webserver", *web, descriptors=(listener.fileno(),))
+        listener.close()
+        start("dagster._daemon", "run", "--workspace", workspace, *_QUIET)
+        yield services
+
+
+def _without_wildcards(home: Path, scratch: Path) -> Path:
+    """Dagster globs for its settings, so in `Corpus [2024]` it finds none and telemetry is on."""
+    if glob.escape(str(home)) == str(home):
+        return home
+    link = scratch / "home"
+    link.symlink_to(home)
+    return link
+
+
+def _follow_edits(project: Project, instance: dg.DagsterInstance, services: _Services) -> None:
     loaded, complaint = _outline(project), ""
-    while server.poll() is None:
+    while services.are_running():
         started_s = time.thread_time()
         # A killed run would hold the pool, and with every sensor off nothing else would close it.
         close_dead_runs(instance, project.store)
@@ -95,7 +159,7 @@ def _follow_edits(
             # After an error Dagster may have failed to load too, so reload whatever has changed.
             if complaint or _outline(edited) != loaded:
                 build_definitions(edited)
-                if _ask(port, "mutation { reloadWorkspace { __typename } }"):
+                if services.ask("mutation { reloadWorkspace { __typename } }"):
                     loaded, complaint = _outline(edited), ""
                     log.info("Loaded the edited project.")
         except (InputError, OSError) as error:
@@ -110,14 +174,3 @@ def _outline(project: Project) -> object:
         project.corpora,
         [(s.key, s.code_version) for s in project.stages.values()],
     )
-
-
-def _ask(port: int, query: str) -> bool:
-    """Whether the server answered this GraphQL query."""
-    body, headers = json.dumps({"query": query}), {"Content-Type": "application/json"}
-    try:
-        with closing(http.client.HTTPConnection(HOST, port, timeout=300)) as connection:
-            connection.request("POST", "/graphql", body, headers)
-            return connection.getresponse().status == http.client.OK
-    except (OSError, http.client.HTTPException):
-        return False

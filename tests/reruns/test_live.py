@@ -1,32 +1,40 @@
 """A real `unwritten ui`: its pages in a browser, its sensors and schedules, and stopping it."""
 
-import os
 import random
 import shutil
 import signal
 from itertools import count
 
-import psutil
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from crashes import assert_old_or_whole, long, results
 from editing import Signs, write_story
-from live import PATIENCE_S, UNWRITTEN, Command, free_port, repeating, served_project, until
+from live import (
+    PATIENCE_S,
+    UNWRITTEN,
+    Command,
+    browser_page,
+    free_port,
+    repeating,
+    served_project,
+    until,
+)
 from projects import SIGN, build, command, edit, made, table, write_project
 from unwritten_pipelines.history import open_instance
 from unwritten_pipelines.project import load_project
 
 UNWATCHED = SIGN.replace('format = "table"', 'format = "table"\nwatch = false')
+MARKUP = r"1. ![id](id.png) [a](b) *c* _d_ `e` <b>f</b> &amp; ~~g~~ h\_i"
 ENDLESS = "epochs = 99999"
 
 
 def flawed_project(folder, text):
-    """Four clips, and one that is no video, with an id that Markdown would take for an image."""
+    """Four clips, and one that is no video, with an id that is full of Markdown."""
     signs = Signs(folder, random.Random(0))
     (signs.root / "broken.mp4").write_text("no video")
     with (signs.root / "clips.csv").open("a") as file:
-        file.write("![id](id.png),broken.mp4,the owl,train\n")
+        file.write(f"{MARKUP},broken.mp4,the owl,train\n")
     return write_project(folder, text)
 
 
@@ -61,25 +69,9 @@ def ui(folder):
 
 @pytest.fixture
 def page(ui):
-    """Requests to anywhere but the UI are aborted, and fail the test."""
-    if not (program := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("no chromium on PATH")
-    quiet = ["background-networking", "component-update", "sync", "quic"]
-    outside = []
-    with sync_playwright() as playwright:
-        args = [f"--disable-{feature}" for feature in quiet]
-        browser = playwright.chromium.launch(executable_path=program, args=args)
-        page = browser.new_page(base_url=ui.url, viewport={"width": 1600, "height": 1200})
-        page.context.route(
-            lambda url: not url.startswith(f"{ui.url}/"),
-            lambda route: (outside.append(route.request.url), route.abort()),
-        )
-        page.on("websocket", lambda s: f"//127.0.0.1:{ui.port}/" in s.url or outside.append(s.url))
-        page.set_default_timeout(1000 * PATIENCE_S)
-        expect.set_options(timeout=1000 * PATIENCE_S)
+    with browser_page(ui.url) as page:
+        page.goto(f"/?token={ui.token}")
         yield page
-        browser.close()
-    assert not outside
 
 
 def settled(ui):
@@ -114,13 +106,7 @@ def test_materialize_then_follow_a_score_back_to_the_corpus(ui, folder, page):
     expect(page.get_by_alt_text("picture")).to_have_js_property("naturalWidth", 800)
     page.goto("/assets/shapes/video_frames?view=checks&checkDetail=media_readable")
     expect(entry("problems")).to_contain_text("broken.mp4: not readable as video")
-    expect(page.get_by_role("link", name="id", exact=True)).to_be_visible()  # And no image.
-
-
-def test_it_listens_on_this_machine_only(ui):
-    sockets = psutil.net_connections("inet")
-    pids = {process.pid for process in ui.family()}
-    assert {s.laddr.ip for s in sockets if s.pid in pids} == {"127.0.0.1"}
+    expect(page.get_by_text(f"{MARKUP}: {folder}/shapes/broken.mp4")).to_be_visible()
 
 
 def test_a_burst_of_saves_gives_one_run_of_what_it_touched(ui, folder):

@@ -11,7 +11,8 @@ from unwritten_corpus.errors import InputError
 from unwritten_pipelines import sensors
 from unwritten_pipelines.build import build_definitions
 from unwritten_pipelines.history import dagster_home, open_instance
-from unwritten_pipelines.liveness import close_dead_runs, run_lock
+from unwritten_pipelines.liveness import close_dead_runs
+from unwritten_pipelines.own_runs import run_lock
 from unwritten_pipelines.project import load_project
 
 
@@ -33,7 +34,9 @@ class Daemon:
         return getattr(answer, "skip_message", None)
 
     def add_run(self, status):
-        return self.instance.add_run(dg.DagsterRun("field_job", status=dg.DagsterRunStatus[status]))
+        job = self.definitions.resolve_job_def("field_job")
+        job = job.get_subset(asset_selection={dg.AssetKey(["field", "corpus"])})
+        return self.instance.create_run_for_job(job, status=dg.DagsterRunStatus[status])
 
     def _run(self, keys):
         try:
