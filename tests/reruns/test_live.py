@@ -197,12 +197,13 @@ def test_ctrl_c_stops_the_run_command_and_closes_its_run(tmp_path):
 @long
 def test_run_and_the_daemon_take_turns_and_a_killed_ui_frees_the_device(tmp_path):
     flawed_project(tmp_path, SIGN.replace("epochs = 2", ENDLESS))
-    (tmp_path / "short.toml").write_text(SIGN)
     with served_project(tmp_path, tmp_path / "ui.log") as ui:
         with Command([UNWRITTEN, "ui", "--port", free_port()], tmp_path, tmp_path / "2.log") as two:
             two.wait_for("another `unwritten ui` is serving it")
         wait_for_an_epoch(ui, tmp_path)
-        with Command([UNWRITTEN, "run", "short.toml"], tmp_path, tmp_path / "run.log") as run:
+        write_project(tmp_path, SIGN)
+        ui.wait_for("Loaded the edited project.")
+        with Command([UNWRITTEN, "run"], tmp_path, tmp_path / "run.log") as run:
             run.wait_for("Waiting for another run, which is using the device.")
             ui.stop(signal.SIGKILL)
             assert run.process.wait(PATIENCE_S) == 0
