@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint install constraints
+.PHONY: demo test lint versions install constraints
 
 demo: install
 	$(BIN)/unwritten demo
@@ -15,6 +15,10 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Lists the recipes that need a new version or, if none does, records today's versions.
+versions: install
+	OMP_NUM_THREADS=1 PYTHONPATH=tests $(BIN)/python -m versions.ledger $(AGAINST)
 
 install: .venv/installed
 

@@ -29,6 +29,8 @@ from unwritten_models.sign.feature_store import (
     write_index,
 )
 
+_READING_VERSION = 1
+
 
 @recipe("features", version=1)
 def i3d_weights(
@@ -63,7 +65,7 @@ def segment_features(
     return _publish(step, cache, stored, n_extracted)
 
 
-@recipe("features", version=1, checks=[MEDIA_READABLE, USABLE_ITEMS])
+@recipe("features", version=_READING_VERSION, checks=[MEDIA_READABLE, USABLE_ITEMS])
 def precomputed_features(step: Step, path: Path, widths: tuple[int, ...], stride: int) -> Outcome:
     """Features that were computed elsewhere, read from the TSPNet authors' layout."""
     folders, cache = span_folders(path, widths, stride), FeatureCache(step.cache / "features")
@@ -71,7 +73,8 @@ def precomputed_features(step: Step, path: Path, widths: tuple[int, ...], stride
     for clip in tracked(step.read("clips", Clip), "clips read"):
         files = [folder / f"{clip.id}.pt" for folder in folders]
         digests = [content_digest(file, step.memo) for file in files]
-        key = step.memo.get(digest_of(digests, widths, stride))
+        memo_key = digest_of(_READING_VERSION, digests, widths, stride)
+        key = step.memo.get(memo_key)
         found = cache.find(key, clip.id, widths, stride) if key else None
         try:
             if not found:
@@ -82,7 +85,7 @@ def precomputed_features(step: Step, path: Path, widths: tuple[int, ...], stride
                 )
                 write_features(cache.path(key, clip.id), clip.id, [features], widths, stride)
                 if digests == [content_digest(file, step.memo) for file in files]:
-                    step.memo.put(digest_of(digests, widths, stride), key)
+                    step.memo.put(memo_key, key)
                 found = StoredClip(clip.id, key, len(features), widths, stride, features.shape[-1])
             stored.append(found)
         except InputError as error:

@@ -1,0 +1,74 @@
+"""The commit whose results today's code is held to, and running that commit's code.
+
+It is the last commit that changed the ledger. Only a comparison that passes writes the ledger, so
+every change has been compared with the one before, and no rebase can lose the baseline.
+"""
+
+import os
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+LEDGER = Path(__file__).with_name("ledger.json")
+
+_CORPORA = Path(__file__).with_name("fixed_corpora.py").relative_to(ROOT)
+
+
+def baseline_commit(repository=ROOT):
+    """None where there is no history. In a shallow clone, at the earliest its first commit."""
+    if not (repository / ".git").exists():
+        return None
+    ledger = LEDGER.relative_to(ROOT)
+    return git(repository, "log", "-1", "--format=%H", "--", ledger).decode().strip() or None
+
+
+def git(repository, *arguments):
+    command = ["git", "-C", repository, *arguments]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
+
+
+def run_baseline(commit, project):
+    """Write the fixed project, and fill its output folder with the `unwritten` of `commit`."""
+    tree = _unpack(commit)
+    # The baseline's own project, since today's may have settings that it does not know.
+    author = tree if (tree / _CORPORA).exists() else ROOT
+    _python(author, author / _CORPORA, project)
+    module, function = _metadata(tree)["project"]["scripts"]["unwritten"].split(":")
+    _python(tree, "-c", f"from {module} import {function}; {function}()", "run", project)
+
+
+def _unpack(commit):
+    """The tree is kept, and with it the code that numba compiles."""
+    name = git(ROOT, "rev-parse", f"{commit}^{{tree}}").decode().strip()
+    tree = ROOT / ".pytest_cache" / "baselines" / name
+    if not tree.exists():
+        draft = tree.with_suffix(f".{os.getpid()}")
+        draft.mkdir(parents=True)
+        subprocess.run(["tar", "-x", "-C", draft], input=git(ROOT, "archive", name), check=True)
+        draft.rename(tree)
+    return tree
+
+
+def _python(tree, *arguments):
+    """Run Python with the packages of `tree` ahead of the installed ones."""
+    packages = _metadata(tree)["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
+    search_path = os.pathsep.join(str((tree / package).parent) for package in packages)
+    finished = subprocess.run(
+        [sys.executable, *arguments],
+        cwd=tree,
+        env=os.environ | {"PYTHONPATH": search_path},
+        capture_output=True,
+        text=True,
+    )
+    if finished.returncode:
+        raise RuntimeError(
+            f"The code in {tree} failed on the fixed project:\n{finished.stderr[-3000:]}\n"
+            "If it needs a library that is no longer installed, compare with a later commit: "
+            "make versions AGAINST=COMMIT"
+        )
+
+
+def _metadata(tree):
+    return tomllib.loads((tree / "pyproject.toml").read_text(encoding="utf-8"))
