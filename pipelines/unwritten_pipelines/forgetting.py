@@ -18,9 +18,9 @@ from dagster._core.storage.event_log.schema import AssetCheckExecutionsTable
 from unwritten_assets.store import Store
 from unwritten_assets.to_dagster import dagster_name
 from unwritten_corpus.errors import InputError
-from unwritten_pipelines.build import job_name
 from unwritten_pipelines.history import dagster_home, instance_at
 from unwritten_pipelines.liveness import close_dead_runs
+from unwritten_pipelines.own_runs import own_runs
 from unwritten_pipelines.project import Project
 
 _PLANNED = dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED
@@ -104,15 +104,16 @@ def _old_runs(
             now.inputs,
         )
 
-    runs = instance.get_runs()
-    for run in (run for run in runs if run.is_finished):
+    # A run that made nothing names no folder, so its marks have to tell.
+    marked = {record.dagster_run.run_id for record in own_runs(instance, store, dg.RunsFilter())}
+    for run in (run for run in instance.get_runs() if run.is_finished):
         records = instance.get_records_for_run(run.run_id, of_type={_PLANNED, _MADE}).records
         assets = {record.asset_key for record in records if record.asset_key}
         names = {key.path[0] for key in assets}
         made = [own for record in records if (own := record.asset_materialization)]
         ours = [own for own in made if is_ours(own)]
         if not made:
-            is_old = old.home == dagster_home(store) and run.job_name in map(job_name, names)
+            is_old = run.run_id in marked
         else:
             is_old = bool(ours) and not (run.is_success and all(map(is_current, ours)))
         if is_old and names <= {*corpora} and len(ours) == len(made):

@@ -130,6 +130,11 @@ def test_withdrawn_text_and_audio_leave_the_history_and_others_runs_stay(tmp_pat
     with open_instance(store) as instance:
         theirs = dg.asset(name="own", key_prefix="field")(lambda: None)
         lab_run = dg.materialize_to_memory([theirs], instance=instance).run_id
+        failing = dg.asset(name="failing", key_prefix="field")(lambda: 1 / 0)
+        job = dg.Definitions([failing], jobs=[dg.define_asset_job("field_job")])
+        failed = job.resolve_job_def("field_job").execute_in_process(
+            None, instance, raise_on_error=False
+        )
     assert holding(output / ".dagster", "secret")
     for path in tmp_path.glob("field/later/*"):
         path.unlink()
@@ -146,5 +151,5 @@ def test_withdrawn_text_and_audio_leave_the_history_and_others_runs_stay(tmp_pat
     command("clean", tmp_path, "--yes")
     assert not holding(output, "owl follows") and not [*output.rglob("field")]
     with open_instance(store) as instance:
-        assert [own.run_id for own in instance.get_runs()] == [lab_run]
+        assert [own.run_id for own in instance.get_runs()] == [failed.run_id, lab_run]
         assert instance.get_latest_materialization_event(theirs.key)
