@@ -43,7 +43,7 @@ def audience_of(settings: CorpusSettings, output: Path) -> Audience:
     if os.name != "posix":
         return EVERYONE
     corpus = [path for path in (settings.source.root, settings.media) if path]
-    others = {*_paths(settings.model_dump())} - {settings.path, *corpus}
+    others = {*settings.source.others} - {settings.path, *corpus}
     files = [file for path in others for file in (path, *path.rglob("*"))]
     # A corpus that cannot be listed is reported by its first asset.
     with suppress(InputError, OSError):
@@ -143,11 +143,3 @@ def _has_acl(path: Path) -> bool:
 def _link_targets(files: Iterable[Path]) -> set[Path]:
     """The folders that links among the files lead into."""
     return {Path(os.path.realpath(f)).parent for f in files if os.path.islink(f)}  # noqa: PTH114
-
-
-def _paths(value: object) -> Iterator[Path]:
-    if isinstance(value, Path):
-        yield value
-    elif isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _paths(item)

@@ -1,31 +1,35 @@
 """The root of each corpus's lineage, and what the assets that read a corpus share."""
 
-from collections.abc import Callable, Iterable, Sequence, Sized
-from dataclasses import dataclass, replace
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 from unwritten_assets.stage import Check, Outcome, Step, recipe
 from unwritten_corpus.digests import content_digest, digest_of
-from unwritten_corpus.errors import InputError
+from unwritten_corpus.errors import InputError, reaching
 from unwritten_corpus.formats import FORMATS
-from unwritten_corpus.formats.base import ANNOTATIONS_USABLE, FILES_READABLE, Source
+from unwritten_corpus.formats.account import INPUTS_USED, read_corpus, unused
+from unwritten_corpus.formats.base import Contents, Format, Source
 from unwritten_corpus.memo import Memo
 from unwritten_corpus.progress import log, tracked
 from unwritten_corpus.records import Item, Problem, SignCorpus, SpeechCorpus
+from unwritten_corpus.text import legible
 
 ItemT = TypeVar("ItemT", bound=Item)
 
 MEDIA_READABLE = Check("media_readable", "Every item's media decodes. Others are set aside.")
 USABLE_ITEMS = Check("has_usable_items", "At least one item can be used.", blocking=True)
 READER_CHECKS = (
-    Check("stray_files", "Every file in the corpus's folders belongs to an item."),
-    Check(FILES_READABLE, "Every annotation file has its tiers and media. Others are set aside."),
-    Check(ANNOTATIONS_USABLE, "Every annotation has sound times and size. Others are set aside."),
+    Check(INPUTS_USED, "Every file, folder, tier, column and row is used. Others are named here."),
     Check("translated", "Every item has a translation. Others are not trained on or scored."),
     USABLE_ITEMS,
 )
+
+_CONTENTS = "_contents.json"
 
 
 @dataclass(frozen=True)
@@ -35,16 +39,28 @@ class Corpus:
     format: str
     source: Source
 
+    def contents(self) -> Contents:
+        with self._reached() as form:
+            return form.contents(self.source)
+
     def files(self) -> list[Path]:
-        if not self.source.path.exists():
-            raise InputError(
-                f"{self.source.path}: not found. If its disk is unplugged, plug it in. If it has "
-                "moved, correct path in the project file. Earlier results are kept."
-            )
-        return FORMATS[self.format].files(self.source)
+        with self._reached() as form:
+            return form.files(self.source)
+
+    def watched(self) -> list[Path | str]:
+        """The files that are read, and the names of the others, which its check lists."""
+        used = self.files()
+        return [*used, *(problem.item_id for problem in unused(self.source, used))]
 
     def read(self) -> SignCorpus | SpeechCorpus:
-        return FORMATS[self.format].read(self.source)
+        with self._reached() as form:
+            return read_corpus(form, self.source)
+
+    @contextmanager
+    def _reached(self) -> Iterator[Format]:
+        with reaching(self.source.path):
+            self.source.path.stat()
+            yield FORMATS[self.format]
 
 
 @dataclass(frozen=True)
@@ -53,7 +69,7 @@ class CorpusFile:
     digest: str
 
 
-@recipe("corpus", version=1)
+@recipe("corpus", version=2)
 def corpus(step: Step, corpus: Corpus) -> Outcome:
     """The corpus's files, each with a digest of its content. Every result traces back to here."""
     memo, root = _digests(step), corpus.source.root
@@ -62,7 +78,16 @@ def corpus(step: Step, corpus: Corpus) -> Outcome:
         for path in tracked(corpus.files(), "files read")
     ]
     step.write(CorpusFile, files)
-    return Outcome({"format": corpus.format, "path": str(corpus.source.path)})
+    (step.folder / _CONTENTS).write_text(json.dumps(asdict(corpus.contents())), encoding="utf-8")
+    return Outcome({"format": corpus.format, "path": legible(str(corpus.source.path))})
+
+
+def last_contents(result: Path) -> Contents | None:
+    """What a corpus held when its `corpus` asset, in the folder `result`, was last made."""
+    try:
+        return Contents(**json.loads((result / _CONTENTS).read_bytes()))
+    except (OSError, TypeError, ValueError):
+        return None
 
 
 def with_digests(step: Step, root: Path, items: Iterable[ItemT]) -> list[ItemT]:
@@ -78,10 +103,7 @@ def item_problems(root: Path, items: Sequence[Item], needs_media: bool = True) -
     ]
     if not items:
         return none_usable(items, "the corpus lists no items")
-    reason = (
-        f"{root / items[0].media} cannot be read, and nor can any other media of this corpus. "
-        "If their disk is unplugged, plug it in"
-    )
+    reason = f"{root / items[0].media} is not there, and nor is any other media of this corpus"
     return problems + none_usable(
         [item for item in items if item.digest or not needs_media], reason
     )

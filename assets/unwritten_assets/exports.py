@@ -12,9 +12,8 @@ from unwritten_corpus.exports.praat import write_with_tiers
 from unwritten_corpus.exports.tiers import NewTier
 from unwritten_corpus.formats import FORMATS
 from unwritten_corpus.formats.annotations import OUR_PREFIX, Annotation, Document
-from unwritten_corpus.formats.documents import EAF, TEXTGRID
+from unwritten_corpus.formats.documents import EAF, TEXTGRID, has_suffix
 from unwritten_corpus.formats.folders import Folder
-from unwritten_corpus.formats.media_files import has_suffix
 from unwritten_corpus.formats.praat import read_textgrid
 from unwritten_corpus.formats.xml_files import read_xml
 from unwritten_corpus.progress import tracked
@@ -90,7 +89,7 @@ class Exporter:
         path = self._source.root / name
         target = self.target(name, path.suffix)
         if has_suffix(path, (TEXTGRID,)):
-            write_with_tiers(target, read_textgrid(path), tiers)
+            write_with_tiers(target, read_textgrid(path, self._source.encoding), tiers)
             return
         root, found = read_xml(path), self._folder.recordings(path) if self._folder else []
         media = {own.link: own.path for own in found if own.link is not None}

@@ -3,7 +3,7 @@
 import json
 import os
 import platform
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from importlib import metadata
 from pathlib import Path
@@ -29,6 +29,7 @@ class Provenance:
     """`inputs` has each input's data version, and `watched` the fingerprint of outside files.
 
     `blocked_by` names the blocking checks that failed. `output` is where the output folder was.
+    `folders` has the inode of each folder that held the outside files.
     """
 
     format: int
@@ -46,6 +47,7 @@ class Provenance:
     blocked_by: list[str]
     files: Listing
     output: str
+    folders: dict[str, int] = field(default_factory=dict)
 
     def seen_from(self, output: Path) -> "Provenance":
         """With the paths among its facts following an output folder that has moved."""

@@ -1,5 +1,6 @@
 """The settings of a corpus, as the project file gives them."""
 
+import codecs
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -14,8 +15,11 @@ from pydantic import (
     model_validator,
 )
 
+from unwritten_assets.stage import paths_in
 from unwritten_corpus.formats import FORMATS
 from unwritten_corpus.formats.base import Kind, Source, TierChoice
+from unwritten_corpus.formats.columns import ROLES
+from unwritten_corpus.records import SPLITS
 
 
 def resolve(path: Path, info: ValidationInfo) -> Path:
@@ -27,6 +31,14 @@ def _plain_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}", name):
         raise ValueError("a name has up to 60 of the letters a-z, digits, - and _")
     return name
+
+
+def _encoding(name: str) -> str:
+    try:
+        b"a".decode(name, "ignore")
+    except LookupError:
+        raise ValueError('there is no such encoding. Write one such as "cp1251"') from None
+    return codecs.lookup(name).name
 
 
 def distinct_names(named: dict[str, Any]) -> dict[str, Any]:
@@ -78,15 +90,31 @@ class CorpusSettings(Section):
     cameras: dict[str, str] = Field(default={})
     files: str = "*"
     media: ProjectPath | None = None
+    encoding: Annotated[str, AfterValidator(_encoding)] = ""
+    columns: dict[Literal[*ROLES], str] = Field(default={})  # type: ignore[valid-type]
+    times_per_second: Annotated[float, Field(gt=0)] | None = None
+    split_files: dict[Literal[*SPLITS], ProjectPath] = Field(default={})  # type: ignore[valid-type]
 
     @model_validator(mode="after")
     def _no_idle_keys(self) -> Self:
-        idle = {"kind", "tiers", "cameras", "files", "media"} & self.model_fields_set
-        if idle and not FORMATS[self.format].suffixes:
-            raise ValueError(f"{min(idle)} applies only to elan, textgrid and subtitles")
+        for key in sorted(self.model_fields_set - {*FORMATS[self.format].keys}):
+            if heeding := [name for name, form in FORMATS.items() if key in form.keys]:
+                raise ValueError(f"{key} applies only to the format {' or '.join(heeding)}")
         return self
 
     @property
     def source(self) -> Source:
-        tiers, cameras = TierChoice(**dict(self.tiers)), tuple(self.cameras.items())
-        return Source(self.path, self.kind, tiers, cameras, self.files, self.media)
+        own_keys = CorpusSettings.model_fields
+        return Source(
+            path=self.path,
+            kind=self.kind,
+            tiers=TierChoice(**dict(self.tiers)),
+            cameras=tuple(self.cameras.items()),
+            files=self.files,
+            media=self.media,
+            encoding=self.encoding,
+            columns=self.columns,
+            times_per_second=self.times_per_second,
+            split_files={s: self.split_files[s] for s in SPLITS if s in self.split_files},
+            others=tuple(paths_in({key: value for key, value in self if key not in own_keys})),
+        )

@@ -8,13 +8,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pydantic import BaseModel
+
 from unwritten_corpus.digests import digest_of
+from unwritten_corpus.errors import InputError
 from unwritten_corpus.memo import Memo
 from unwritten_corpus.parquet import Record, read_records, write_records
 from unwritten_corpus.records import Problem
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+Watcher = Callable[[], Sequence[Path | str]]
+"""Lists the files that a stage reads and, as text, the names of those that it only reports."""
 
 
 @dataclass(frozen=True)
@@ -111,7 +117,7 @@ class Stage:
     description: str
     needs: tuple[str, ...]
     settings: Mapping[str, Any]
-    watches: Callable[[], list[Path]] | None
+    watches: Watcher | None
 
     @property
     def key(self) -> str:
@@ -129,7 +135,7 @@ class Stage:
     @cached_property
     def place(self) -> Path | None:
         """The first path in its settings. The files that it watches are named from there."""
-        return next(_paths(dict(self.settings)), None)
+        return next(paths_in(self.settings), None)
 
 
 class Graph:
@@ -146,14 +152,25 @@ class Graph:
         *,
         name: str = "",
         description: str = "",
-        watches: Callable[[], list[Path]] | None = None,
+        watches: Watcher | None = None,
         **settings: Any,
     ) -> str:
-        """Add a stage, named after its function unless `name` is given, and return its name."""
+        """Add a stage, named after its function unless `name` is given, and return its name.
+
+        Adding the same stage again changes nothing.
+        """
         name = (name or recipe.compute.__name__).replace("-", "_")
         description = description or inspect.getdoc(recipe.compute) or ""
         needs = tuple(dict.fromkeys(needs))
-        self.stages[name] = Stage(self.corpus, name, recipe, description, needs, settings, watches)
+        stage = Stage(self.corpus, name, recipe, description, needs, settings, watches)
+        # Some disks ignore letter case.
+        other = next((s for s in self.stages.values() if s.name.lower() == name.lower()), stage)
+        if (other.name, other.recipe, other.code_version) != (name, recipe, stage.code_version):
+            raise InputError(
+                f"two assets would be named {stage.key}. Give your own results or your "
+                "experiment another name."
+            )
+        self.stages[name] = stage
         return name
 
     def present(self, *names: str) -> list[str]:
@@ -174,9 +191,12 @@ def plain(value: Any) -> Any:
     return "(path)" if isinstance(value, Path) else value
 
 
-def _paths(value: Any) -> Iterator[Path]:
+def paths_in(value: Any) -> Iterator[Path]:
+    """Those among settings, however deeply they are nested."""
     if isinstance(value, Path):
         yield value
-    elif isinstance(value, dict) or dataclasses.is_dataclass(value):
-        for item in (value if isinstance(value, dict) else vars(value)).values():
-            yield from _paths(item)
+    elif isinstance(value, Mapping):
+        for item in value.values():
+            yield from paths_in(item)
+    elif isinstance(value, BaseModel) or dataclasses.is_dataclass(value):
+        yield from paths_in(vars(value))

@@ -8,7 +8,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from functools import reduce
 from operator import and_
@@ -23,6 +23,7 @@ from unwritten_assets.owners import HISTORY, KEPT, Ownership, cache_of
 from unwritten_assets.provenance import FORMAT, PICTURE, Listing, Provenance, list_files, software
 from unwritten_assets.settings import CorpusSettings
 from unwritten_assets.stage import Outcome, Stage, Step, plain
+from unwritten_assets.unplugged import folders_of, require_plugged_in
 from unwritten_corpus.digests import digest_of, fingerprint
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.files import exchange
@@ -30,6 +31,14 @@ from unwritten_corpus.memo import recording_keys
 from unwritten_corpus.progress import log
 
 _FULL_BYTES = 1 << 16
+
+
+@dataclass(frozen=True)
+class _Sight:
+    """The files that a stage watches, as they were when it started."""
+
+    fingerprint: str
+    folders: dict[str, int]
 
 
 class Store:
@@ -173,13 +182,11 @@ class Store:
                 known = {stage.key: made, **inputs}
                 if made and not self.why_stale(stage, watched, known.get):
                     return made, False
-                # An unplugged disk leaves its mount point behind, as an empty folder.
-                if made and stage.place and made.watched != watched == fingerprint([]):
-                    raise InputError(
-                        f"{stage.place}: all its files have gone. If its disk is unplugged, plug "
-                        "it in. Earlier results are kept."
-                    )
-                if made := self._make(stage, inputs, watched, made):
+                files = [f for f in stage.watches() if isinstance(f, Path)] if stage.watches else []
+                place = stage.place or Path()
+                require_plugged_in(files, place, made.folders if made else {})
+                sight = _Sight(watched, folders_of(files, place))
+                if made := self._make(stage, inputs, sight, made):
                     return made, True
         finally:
             lock.release()
@@ -197,7 +204,7 @@ class Store:
         return inputs
 
     def _make(
-        self, stage: Stage, inputs: dict[str, Provenance], watched: str, before: Provenance | None
+        self, stage: Stage, inputs: dict[str, Provenance], sight: _Sight, before: Provenance | None
     ) -> Provenance | None:
         """None if another run replaced an input meanwhile, so that this result may be a mixture."""
         versions = {key: made.data_version for key, made in inputs.items()}
@@ -231,7 +238,7 @@ class Store:
             files = list_files(draft, folder, before.files if before else {})
             backups = self.backups(stage.key)
             files = edits.carry_over(folder, draft, files, backups, stage.recipe.editable)
-            made = _describe(stage, outcome, files, versions, watched, self.root)
+            made = _describe(stage, outcome, files, versions, sight, self.root)
             made.write(draft)
             caches.note_used_keys(cache, stage.name, used_keys)
             for written in (draft, backups):
@@ -313,7 +320,7 @@ def _describe(
     outcome: Outcome,
     files: Listing,
     inputs: dict[str, str],
-    watched: str,
+    sight: _Sight,
     output: Path,
 ) -> Provenance:
     blocking = {check.name: check.blocking for check in stage.recipe.checks}
@@ -327,7 +334,8 @@ def _describe(
         data_version=digest_of(content, blocked_by),
         settings=plain(stage.settings),
         inputs=inputs,
-        watched=watched,
+        watched=sight.fingerprint,
+        folders=sight.folders,
         software=software(),
         facts=dict(outcome.facts),
         summary=[list(row) for row in outcome.summary],

@@ -8,6 +8,7 @@ from stat import S_ISDIR, S_ISREG
 
 import xxhash
 
+from unwritten_corpus.errors import reaching
 from unwritten_corpus.files import is_picture
 from unwritten_corpus.memo import Memo
 
@@ -45,31 +46,32 @@ def signature(path: Path) -> str:
         return ""
 
 
-def fingerprint(paths: Iterable[Path], place: Path = Path()) -> str:
+def fingerprint(paths: Iterable[Path | str], place: Path = Path()) -> str:
     """One signature for many files, and for where each lies as seen from `place`.
 
     So it stays the same when all are moved together, and changes when a subfolder is renamed.
+    Text is the name of a file that is not read, and counts as it stands.
     """
-    return digest_of([(os.path.relpath(path, place), signature(path)) for path in paths])
+    return digest_of(
+        [p if isinstance(p, str) else (os.path.relpath(p, place), signature(p)) for p in paths]
+    )
 
 
 def content_digest(path: Path, memo: Memo) -> str:
     """The digest of a file or a frame folder, read only if its signature is new to `memo`.
 
-    Empty if it cannot be read.
+    Empty if there is none.
     """
     before = signature(path)
     key = digest_of("content", path.name, before)
     if known := memo.get(key):
         return str(known)
-    try:
+    with reaching(path):
         if path.is_dir():
             pictures = sorted(file for file in path.iterdir() if is_picture(file.name))
             digest = digest_of([(file.name, file_digest(file)) for file in pictures])
         else:
-            digest = file_digest(path) if before else ""
-    except OSError:
-        return ""
+            digest = file_digest(path) if before or path.is_symlink() else ""
     if digest and signature(path) == before:
         memo.put(key, digest)
     return digest

@@ -1,12 +1,44 @@
 """The one kind of failure that is the user's to mend."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 
 class InputError(Exception):
     """A file or setting cannot be used. The message names it, the cause and the mend."""
+
+
+class UnreachableError(InputError):
+    """Something is there, or should be, and cannot be listed or read.
+
+    Nobody knows what it holds, so it is never set aside: it stops its corpus, whose results stay.
+    """
+
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(
+            f"{path}: {cause}. Plug in its disk, mend its permissions or link, or correct its "
+            "path. Earlier results are kept."
+        )
+        self.path, self.cause = path, cause
+
+    def __reduce__(self) -> tuple[type, tuple[Path, str]]:
+        return type(self), (self.path, self.cause)
+
+
+@contextmanager
+def reaching(path: Path) -> Iterator[None]:
+    """Around any listing or reading of a user's file or folder."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        place = Path(error.filename or path)
+        cause = "a link that leads nowhere" if place.is_symlink() else "not found"
+        raise UnreachableError(place, cause) from error
+    except OSError as error:
+        cause = f"cannot be read ({error.strerror})"
+        raise UnreachableError(Path(error.filename or path), cause) from error
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

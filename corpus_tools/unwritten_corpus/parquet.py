@@ -17,16 +17,29 @@ Record = TypeVar("Record")
 
 _SCALARS = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
 
+# Parquet holds UTF-8 alone. The other bytes of a file name travel as the last private characters.
+_ESCAPE = {0xDC00 + byte: 0x10FE00 + byte for byte in range(0x80, 0x100)}
+_UNESCAPE = {private: byte for byte, private in _ESCAPE.items()}
+_IS_ESCAPED = b"unwritten.escaped_names"
+
 
 def write_records(path: Path, kind: type[Record], records: Iterable[Record]) -> None:
     """Write dataclass records. `kind` gives an empty table its columns."""
     schema, rows = _schema(typing.cast(type, kind)), list(records)
     columns = {name: [getattr(row, name) for row in rows] for name in schema.names}
-    pq.write_table(pa.table(columns, schema=schema), path)
+    try:
+        table = pa.table(columns, schema=schema)
+    except UnicodeEncodeError:
+        columns = {name: [_translated(v, _ESCAPE) for v in own] for name, own in columns.items()}
+        table = pa.table(columns, schema=schema.with_metadata({_IS_ESCAPED: b"1"}))
+    pq.write_table(table, path)
 
 
 def read_records(path: Path, kind: type[Record]) -> list[Record]:
-    rows = pq.ParquetFile(path).read().to_pylist()
+    table = pq.ParquetFile(path).read()
+    rows = table.to_pylist()
+    if _IS_ESCAPED in (table.schema.metadata or {}):
+        rows = [{name: _translated(v, _UNESCAPE) for name, v in row.items()} for row in rows]
     return [
         kind(**{name: tuple(v) if isinstance(v, list) else v for name, v in row.items()})
         for row in rows
@@ -42,6 +55,10 @@ def column_matrix(column: pa.ChunkedArray) -> NDArray[np.float32]:
     """The inverse of `vector_column`."""
     values: NDArray[np.float32] = column.combine_chunks().flatten().to_numpy()
     return values.reshape(-1, column.type.list_size)
+
+
+def _translated(value: object, characters: dict[int, int]) -> object:
+    return value.translate(characters) if isinstance(value, str) else value
 
 
 @cache

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from unwritten_corpus.text import legible
+
 SPLITS = ("train", "dev", "test")
 
 FRAMES_PER_S = 100
@@ -108,6 +110,11 @@ class Problem:
     check: str
     item_id: str
     reason: str
+
+    def __post_init__(self) -> None:
+        """Either may quote a file name that is not UTF-8, which could be written nowhere."""
+        object.__setattr__(self, "item_id", legible(self.item_id))
+        object.__setattr__(self, "reason", legible(self.reason))
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,27 @@
 """Reading text, and cutting words into graphemes."""
 
+import html
 import io
+import re
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache, partial
+from html.entities import html5
 from itertools import dropwhile
 from pathlib import Path
 
+import chardet
 import regex
 
-from unwritten_corpus.errors import InputError
+from unwritten_corpus.errors import InputError, reaching
+from unwritten_corpus.progress import log
 
 MAX_TEXT_BYTES = 200_000_000
+
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_REFERENCE = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|(?P<name>\w{2,32}));")
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 _UNSPOKEN = frozenset("\\'-_")
 # Many spellings start a word with ! for a click, or have ' or ’ for a glottal stop.
@@ -21,36 +31,83 @@ _OPENS, _CLOSES = regex.compile(_OPENING), regex.compile(_CLOSING)
 _EDGE_PUNCTUATION = regex.compile(f"^{_OPENING}+|(?<!{_CLOSING}){_CLOSING}+$")
 
 
+@dataclass(frozen=True)
+class Decoded:
+    """`is_assumed` says that the file is no Unicode, and that nobody named its encoding."""
+
+    text: str
+    is_assumed: bool
+
+
 def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
-    try:
+    with reaching(path):
         if path.stat().st_size > limit:
             raise InputError(f"{path}: larger than the limit of {limit // 10**6} MB. Split it.")
         return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from error
 
 
-def decode(path: Path, content: bytes, encoding: str = "utf-8-sig") -> str:
-    """The text of the file `path`, with every kind of line end as a newline."""
+def decode(path: Path, content: bytes, encoding: str = "") -> Decoded:
+    """The text of the file `path`, with every kind of line end as a newline.
+
+    What is no Unicode is read in `encoding`, or as Windows-1252. No other is guessed: a corpus's
+    language is one that no detector has seen.
+    """
+    # Without the line ends, a last letter in Windows-1252 looks like UTF-8 that was cut short.
+    whole = content + b"\n\n"
+    unicode = chardet.detect(
+        whole, max_bytes=len(whole), include_encodings=_UNICODE, no_match_encoding=None
+    )["encoding"]
+    chosen = unicode or encoding or "Windows-1252"
     try:
-        return io.TextIOWrapper(io.BytesIO(content), encoding).read()
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: not UTF-8 text. Save it again as UTF-8.") from error
+        text = io.TextIOWrapper(io.BytesIO(content), chosen).read()
+    except (LookupError, UnicodeError) as error:
+        raise InputError(
+            f"{path}: not {chosen} text. Save it as UTF-8, or set encoding in the project file."
+        ) from error
+    return Decoded(text, is_assumed=not (unicode or encoding or content.isascii()))
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
-    return decode(path, read_bytes(path, limit))
+    """For a file outside any corpus, where no check would report its encoding."""
+    decoded = decode(path, read_bytes(path, limit))
+    if decoded.is_assumed:
+        log.warning("%s: is no Unicode, and was read as Windows-1252.", path)
+    return decoded.text
 
 
 def read_fields(path: Path) -> list[tuple[int, list[str]]]:
+    return split_fields(read_text(path))
+
+
+def split_fields(text: str) -> list[tuple[int, list[str]]]:
     """The number and the whitespace-separated fields of each line that is not empty."""
-    lines = enumerate(read_text(path).split("\n"), start=1)
+    lines = enumerate(text.split("\n"), start=1)
     return [(number, line.split()) for number, line in lines if line.strip()]
 
 
 def tidy(text: str) -> str:
     """NFC, with each run of whitespace as one space. NUL is only ever padding."""
-    return " ".join(unicodedata.normalize("NFC", text).replace("\0", " ").split())
+    return " ".join(unicodedata.normalize("NFC", legible(text)).replace("\0", " ").split())
+
+
+def legible(text: str) -> str:
+    """Bytes of a file name that are not UTF-8 are shown as Windows shows them."""
+    if text.isascii():
+        return text
+    return _UNDECODED.sub(
+        lambda byte: bytes([ord(byte[0]) & 0xFF]).decode("cp1252", "replace"), text
+    )
+
+
+def unescape(text: str) -> str:
+    """`&apos;` and its like as the characters that they stand for. `R&D;` stays as it is."""
+
+    def character(found: re.Match[str]) -> str:
+        if found["name"]:
+            return html5.get(f"{found['name']};", found[0])
+        return html.unescape(found[0])
+
+    return _REFERENCE.sub(character, text)
 
 
 def fold(name: str) -> str:

@@ -38,12 +38,14 @@ def demo(folder: Annotated[Path, typer.Argument(help="Where to put it.")] = _DEM
 @app.command()
 def init(folder: Annotated[Path, typer.Argument(help="The folder that holds a corpus.")]) -> None:
     """Look at a corpus, and write a commented project file in the current folder."""
-    from unwritten_pipelines.init import write_project_file
+    from unwritten_pipelines.init.writing import print_unused, write_project_file
 
     proposal = write_project_file(folder, Path(_PROJECT_FILE))
     print(f"Wrote {_PROJECT_FILE}:\n", *proposal.lines, "", sep="\n")
     if proposal.questions:
         print(f"Open it and choose {', '.join(proposal.questions)}, where it says CHOOSE.")
+    else:
+        print_unused(Path(_PROJECT_FILE))
     print(f"Next:\n\n    {_command('run', _HERE)}")
 
 
@@ -51,11 +53,12 @@ def init(folder: Annotated[Path, typer.Argument(help="The folder that holds a co
 def inspect(
     file: Annotated[Path, typer.Argument(help="An ELAN, Praat or subtitle file, or a table.")],
     tier: Annotated[str | None, typer.Option(help="A name, a pattern or type:NAME.")] = None,
+    encoding: Annotated[str, typer.Option(help="For text that is no Unicode.")] = "",
 ) -> None:
     """List a file's tiers, or print the start, end and text of each annotation on one."""
     from unwritten_pipelines.inspection import inspect_file
 
-    inspect_file(file, tier)
+    inspect_file(file, tier, encoding)
 
 
 @app.command()

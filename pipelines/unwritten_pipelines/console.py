@@ -1,6 +1,7 @@
 """What the commands print. Users' text is never read as markup."""
 
 from collections.abc import Sequence
+from typing import TextIO
 
 from rich import box
 from rich.console import Console
@@ -10,8 +11,11 @@ from rich.text import Text
 from unwritten_assets.provenance import Provenance
 from unwritten_assets.stage import Stage
 from unwritten_assets.store import Store
+from unwritten_corpus.formats.account import INPUTS_USED
+from unwritten_corpus.records import Problem
+from unwritten_corpus.text import tidy
 
-_EXAMPLE_IDS = 6
+_NAMES_SHOWN, _REASONS_SHOWN = 6, 20
 
 
 def print_table(title: str, rows: Sequence[Sequence[str]]) -> None:
@@ -39,12 +43,36 @@ def print_results(store: Store, stages: Sequence[Stage]) -> None:
         print("\n* marks the default system. Brackets give a 95% bootstrap interval.")
 
 
+def print_account(title: str, problems: Sequence[Problem], file: TextIO | None = None) -> None:
+    """What a corpus holds that is not used. Inputs with one reason share a line."""
+    by_reason: dict[str, list[str]] = {}
+    for problem in problems:
+        by_reason.setdefault(problem.reason, []).append(problem.item_id)
+    print(title, file=file)
+    for reason, names in [*by_reason.items()][:_REASONS_SHOWN]:
+        print(f"    {printable(_some(names))}: {printable(reason)}", file=file)
+    if n_more := sum(map(len, [*by_reason.values()][_REASONS_SHOWN:])):
+        print(f"    and {n_more:,} more, which the report's problems.csv lists", file=file)
+
+
+def printable(text: str) -> str:
+    """On one line, and with no escape code that a terminal would obey."""
+    return tidy(text).translate(dict.fromkeys([*range(0x20), *range(0x7F, 0xA0)], "\ufffd"))
+
+
 def _print_problems(made: Provenance) -> None:
-    by_check: dict[str, dict[str, str]] = {}
-    for problem in made.problems:
-        by_check.setdefault(problem["check"], {}).setdefault(problem["item_id"], problem["reason"])
-    for check, reasons in by_check.items():
-        ids = list(reasons)
-        more = f" and {len(ids) - _EXAMPLE_IDS} more" if len(ids) > _EXAMPLE_IDS else ""
-        print(f"{made.asset} fails {check} for {', '.join(ids[:_EXAMPLE_IDS])}{more}")
-        print(f"    {ids[0]}: {reasons[ids[0]]}")
+    by_check: dict[str, list[Problem]] = {}
+    for row in made.problems:
+        by_check.setdefault(row["check"], []).append(Problem(**row))
+    for check, problems in by_check.items():
+        if check == INPUTS_USED:
+            print_account(f"{made.asset} fails {check}:", problems)
+            continue
+        names = [*dict.fromkeys(problem.item_id for problem in problems)]
+        print(f"{made.asset} fails {check} for {printable(_some(names))}")
+        print(f"    {printable(names[0])}: {printable(problems[0].reason)}")
+
+
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(names[:_NAMES_SHOWN]) + more

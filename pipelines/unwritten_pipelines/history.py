@@ -1,5 +1,6 @@
 """Dagster's history of a project, which `run` and `ui` share."""
 
+import glob
 import re
 import shutil
 from collections.abc import Iterable, Iterator
@@ -56,7 +57,9 @@ def instance_at(home: Path, store: Store) -> Iterator[dg.DagsterInstance]:
         # Two processes that set up the database at once would both create its tables.
         with store.lock("history"):
             _complete_settings(home / "dagster.yaml")
-            instance = dg.DagsterInstance.from_config(str(home))
+            # Dagster takes the file's name for a pattern, and a folder's name may have brackets.
+            settings = glob.escape(str(home / "dagster.yaml"))
+            instance = dg.DagsterInstance.from_config(str(home), settings)
             instance.get_runs_count()
             instance.get_asset_keys(limit=1)
             instance.all_instigator_state()

@@ -1,29 +1,76 @@
-"""Showing what an annotation file or a table holds."""
+"""Showing what an annotation file or a table holds. Notes go to the standard error."""
 
+import sys
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.formats import FORMATS
+from unwritten_corpus.formats import table
+from unwritten_corpus.formats.account import Account
 from unwritten_corpus.formats.annotations import Document
 from unwritten_corpus.formats.base import Source
-from unwritten_corpus.formats.documents import READERS, read_document
-from unwritten_corpus.formats.media_files import MEDIA, has_suffix
-from unwritten_corpus.records import SignCorpus
+from unwritten_corpus.formats.columns import columns_line
+from unwritten_corpus.formats.documents import SUFFIXES, has_suffix, read_document
+from unwritten_corpus.media_kinds import kind_by_name
+from unwritten_corpus.records import SignCorpus, SpeechCorpus
 from unwritten_corpus.text import tidy
+from unwritten_pipelines.console import print_account, printable
+from unwritten_pipelines.project_file import FILE_NAME, read_common_settings, read_top_level
 
 
-def inspect_file(path: Path, tier: str | None) -> None:
-    if path.is_dir() or has_suffix(path, MEDIA):
+def inspect_file(path: Path, tier: str | None, encoding: str = "") -> None:
+    if path.is_dir() or kind_by_name(path):
         raise InputError(f"{path}: give an .eaf, .TextGrid, .srt or .vtt file, or a table.")
-    if not has_suffix(path, (*READERS,)):
-        _print_items(path, tier)
-    elif tier is None:
-        _print_tiers(read_document(path))
-    elif tiers := (document := read_document(path)).pick([tier]):
+    source = _source(path.resolve())
+    source = replace(source, encoding=encoding or source.encoding)
+    if has_suffix(path, SUFFIXES):
+        _inspect_document(source, tier)
+    else:
+        _inspect_table(source, tier)
+
+
+def _source(path: Path) -> Source:
+    """As the project in the current folder reads this file, if there is one and it does."""
+    with suppress(InputError):
+        file = Path(FILE_NAME).absolute()
+        for name, keys in read_top_level(file).corpora.items():
+            source = read_common_settings(keys, file, name).source
+            if path == source.path:
+                return source
+            if path.is_relative_to(source.path):
+                return replace(source, path=path, split_files={}, media=source.media or source.path)
+    return Source(path)
+
+
+def _inspect_document(source: Source, tier: str | None) -> None:
+    document = read_document(source.path, source.encoding)
+    if tier is None:
+        _print_tiers(document)
+    elif tiers := document.pick([tier]):
         for annotation in (annotation for own in tiers for annotation in own.filled):
             _print_row(annotation.start_s, annotation.end_s, annotation.text)
     else:
-        raise InputError(document.no_such_tier([tier]))
+        raise InputError(f"{source.path}: {document.no_such_tier([tier])}")
+    if document.is_encoding_assumed:
+        (account := Account(source)).assumed_encoding(source.path)
+        print_account("Notes:", account.problems, sys.stderr)
+
+
+def _inspect_table(source: Source, tier: str | None) -> None:
+    """With the columns that `init` would propose, unless the project gives some."""
+    proposed = source if source.columns else table.proposed(source)
+    # One table is shown on its own, whatever lies beside it.
+    found = table.read_rows(proposed)
+    _print_items(source.path, found, tier)
+    if proposed.columns:
+        print(f"Read with {printable(columns_line(proposed.columns))}", file=sys.stderr)
+    if proposed.times_per_second:
+        print(f"Read with times_per_second = {proposed.times_per_second:g}", file=sys.stderr)
+    if found.problems:
+        print_account("Notes:", found.problems, sys.stderr)
+    if n_rows := sum(", line " in problem.item_id for problem in found.problems):
+        raise InputError(f"{source.path}: {n_rows:,} of its rows cannot be used.")
 
 
 def _print_tiers(document: Document) -> None:
@@ -35,18 +82,17 @@ def _print_tiers(document: Document) -> None:
         rows.append(
             [label, tier.type, tier.parent, tier.participant, str(len(filled)), seconds, first]
         )
-    columns = [[*map(_printable, column)] for column in zip(*rows, strict=True) if any(column[1:])]
+    columns = [[*map(printable, column)] for column in zip(*rows, strict=True) if any(column[1:])]
     widths = [max(map(len, column)) for column in columns]
     for row in zip(*columns, strict=True):
         print("  ".join(map(str.ljust, row, widths)).rstrip())
     for link in (link for link in document.links if link.url or link.relative_url):
         offset = f", offset by {_number(link.origin_s)} s" if link.origin_s else ""
-        print(f"media: {_printable(link.url or link.relative_url)}{offset}")
+        print(f"media: {printable(link.url or link.relative_url)}{offset}")
 
 
-def _print_items(path: Path, column: str | None) -> None:
+def _print_items(path: Path, found: SignCorpus | SpeechCorpus, column: str | None) -> None:
     """A table's tiers are its translation and its transcription."""
-    found = FORMATS["table"].read(Source(path))
     items = found.clips if isinstance(found, SignCorpus) else found.utterances
     written = () if isinstance(found, SignCorpus) else found.transcriptions
     texts = {
@@ -66,17 +112,10 @@ def _print_items(path: Path, column: str | None) -> None:
 
 
 def _print_row(*cells: str | float | None) -> None:
-    print(
-        "\t".join(_number(c) if isinstance(c, float) else _printable(str(c or "")) for c in cells)
-    )
+    print("\t".join(_number(c) if isinstance(c, float) else printable(str(c or "")) for c in cells))
 
 
 def _number(seconds: float) -> str:
     """To the nanosecond, and never with an exponent."""
     whole, _, decimals = f"{seconds:.9f}".partition(".")
     return f"{whole}.{decimals.rstrip('0'):0<3}"
-
-
-def _printable(text: str) -> str:
-    """On one line, and with no escape code that a terminal would obey."""
-    return tidy(text).translate(dict.fromkeys([*range(0x20), *range(0x7F, 0xA0)], "\ufffd"))

@@ -3,12 +3,13 @@
 import dataclasses
 import tomllib
 import typing
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
+from unwritten_assets.corpus import Corpus
 from unwritten_assets.settings import CorpusSettings, Name, ProjectPath, Section, distinct_names
 from unwritten_assets.sign.settings import SignSettings
 from unwritten_assets.speech.settings import SpeechSettings
@@ -18,6 +19,9 @@ from unwritten_corpus.formats.base import Contents, Kind
 from unwritten_corpus.text import read_text
 
 Model = TypeVar("Model", bound=BaseModel)
+
+Recall = Callable[[str], Contents | None]
+"""What a corpus, by name, held when it was last read."""
 
 FILE_NAME = "unwritten.toml"
 
@@ -36,6 +40,15 @@ class ProjectFile(Section):
     ]
 
 
+@dataclasses.dataclass(frozen=True)
+class CorpusEntry:
+    """`trouble` is why the corpus cannot be read as it is now."""
+
+    settings: CorpusSettings
+    contents: Contents
+    trouble: InputError | None
+
+
 def find_project_file(path: Path) -> Path:
     """`path` is a project file, or the folder that holds `unwritten.toml`."""
     file = (path / FILE_NAME if path.is_dir() else path).absolute()
@@ -44,10 +57,39 @@ def find_project_file(path: Path) -> Path:
     return file
 
 
-def read_project_file(path: Path) -> tuple[ProjectFile, dict[str, tuple[CorpusSettings, Contents]]]:
-    """The top-level settings, and each corpus's with what it holds."""
-    project = read_top_level(path)
-    return project, {name: _corpus(table, path, name) for name, table in project.corpora.items()}
+def read_corpus_settings(
+    table: dict[str, Any], path: Path, name: str, recall: Recall
+) -> CorpusEntry:
+    """A corpus that cannot be looked at keeps the assets that it had, so that it stops alone."""
+    place = "corpora", name
+    common = read_common_settings(table, path, name)
+    kind = common.kind or _kind_by_keys(common, table)
+    try:
+        source = dataclasses.replace(common.source, kind=kind)
+        contents, trouble = Corpus(common.format, source).contents(), None
+    except InputError as error:
+        contents, trouble = recall(name) or Contents(kind or "speech"), error
+        if kind and kind != contents.kind:
+            contents = Contents(kind)
+    model = SignSettings if contents.kind == "sign" else SpeechSettings
+    for key in sorted(table.keys() - model.model_fields.keys()):
+        raise InputError(
+            f"{path}: corpora.{name}.{key} does not apply to a {contents.kind} corpus."
+        )
+    decided = {"kind": contents.kind} if "kind" in FORMATS[common.format].keys else {}
+    settings = _validated(model, table | decided, path, place)
+    if isinstance(settings, SpeechSettings) and not trouble:
+        _require_gold_for_own(settings, contents, f"{path}: corpora.{name}")
+    return CorpusEntry(settings, contents, trouble)
+
+
+def read_common_settings(table: dict[str, Any], path: Path, name: str) -> CorpusSettings:
+    """The keys that any corpus has. Looks at no file."""
+    known = {*SignSettings.model_fields, *SpeechSettings.model_fields}
+    for key in sorted(table.keys() - known):
+        raise InputError(f'{path}: unknown key "corpora.{name}.{key}". {suggestion(key, known)}')
+    common = {key: value for key, value in table.items() if key in CorpusSettings.model_fields}
+    return _validated(CorpusSettings, common, path, ("corpora", name))
 
 
 def read_top_level(path: Path) -> ProjectFile:
@@ -59,37 +101,13 @@ def read_top_level(path: Path) -> ProjectFile:
     return _validated(ProjectFile, document, path, ())
 
 
-def _corpus(table: dict[str, Any], path: Path, name: str) -> tuple[CorpusSettings, Contents]:
-    place = "corpora", name
-    known = {*SignSettings.model_fields, *SpeechSettings.model_fields}
-    for key in sorted(table.keys() - known):
-        raise InputError(
-            f'{path}: unknown key "{".".join((*place, key))}". {suggestion(key, known)}'
-        )
-    common = {key: value for key, value in table.items() if key in CorpusSettings.model_fields}
-    settings = _validated(CorpusSettings, common, path, place)
-    source = dataclasses.replace(
-        settings.source, kind=settings.kind or _kind_by_keys(settings, table)
-    )
-    contents = FORMATS[settings.format].contents(source)
-    kind = SignSettings if contents.kind == "sign" else SpeechSettings
-    for key in sorted(table.keys() - kind.model_fields.keys()):
-        raise InputError(
-            f"{path}: corpora.{name}.{key} does not apply to a {contents.kind} corpus."
-        )
-    decided = {"kind": contents.kind} if FORMATS[settings.format].suffixes else {}
-    settings = _validated(kind, table | decided, path, place)
-    if isinstance(settings, SpeechSettings):
-        for task, timed in (
-            ("alignment", contents.translation_times),
-            ("words", contents.word_times),
-        ):
-            if getattr(settings, task).own and not timed:
-                raise InputError(
-                    f"{path}: corpora.{name}.{task}.own cannot be scored, "
-                    "because the corpus has no annotated times to score it against."
-                )
-    return settings, contents
+def _require_gold_for_own(settings: SpeechSettings, contents: Contents, place: str) -> None:
+    for task, timed in (("alignment", contents.translation_times), ("words", contents.word_times)):
+        if getattr(settings, task).own and not timed:
+            raise InputError(
+                f"{place}.{task}.own cannot be scored, "
+                "because the corpus has no annotated times to score it against."
+            )
 
 
 def _kind_by_keys(settings: CorpusSettings, table: dict[str, Any]) -> Kind | None:

@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 
 import dagster as dg
 from filelock import FileLock
@@ -39,9 +40,9 @@ def run_stages(project: Project, stages: Sequence[Stage]) -> RunResult:
         close_dead_runs(instance, project.store)
         recorded = recorded_versions(instance, (stage.key for stage in stages))
         stale = make_plan(project.store, stages, recorded).stale
-        for corpus in project.jobs:
+        for corpus, group in groupby((s for s in stages if s.key in stale), lambda s: s.corpus):
             due = []
-            for stage in (s for s in stages if s.corpus == corpus and s.key in stale):
+            for stage in group:
                 if {*stage.input_keys.values()} & {*result.unfinished}:
                     result.unfinished.append(stage.key)
                 else:

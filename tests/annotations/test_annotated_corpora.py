@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 
 from field_corpora import project, write_eaf, write_textgrid, write_tone
-from projects import command, write_project
+from projects import build, command, write_project
 from unwritten_assets.corpus import Corpus
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.formats import workbooks
@@ -91,7 +91,7 @@ def test_media_is_found_by_link_then_name_then_stem(folder, link, present, chose
     source = corpus(folder, BOTH)
     found = source.read()
     assert [(u.media, u.start_s) for u in found.utterances] == [(chosen, 0.25)] * bool(chosen)
-    assert [p.check for p in found.problems] == ["annotation_files_readable"] * (not chosen)
+    assert ("s.eaf" in [problem.item_id for problem in found.problems]) == (not chosen)
     assert not chosen or (folder / chosen).resolve() in source.files()
 
 
@@ -103,6 +103,7 @@ def test_sessions_that_reuse_a_name_keep_their_own_recordings(folder):
     assert [u.media for u in found.utterances] == ["1/s.wav"] and found.uncut == ("3/s.wav",)
     for name in ("3/s.wav", "3/s.flac", "small/s.mp3"):
         (folder / name).unlink()
+    (folder / "small").rmdir()
     write_eaf(folder / "3/s.eaf", ONE)
     assert [problem.item_id for problem in corpus(folder, BOTH).read().problems] == ["3/s.eaf"]
 
@@ -129,6 +130,7 @@ def test_backups_wake_nothing_and_a_vanished_folder_is_an_error(folder):
         (folder / name).write_text("x")
     source = corpus(folder, BOTH)
     assert source.files() == [folder / "s.eaf", folder / "s.wav"]
+    build(folder.parent, "field/corpus")
     stages = [*load_project(folder.parent).stages]
     shutil.rmtree(folder)
     assert [*load_project(folder.parent).stages] == stages
@@ -145,7 +147,7 @@ def test_one_bad_file_or_annotation_is_set_aside(folder):
         write_tone(folder / f"{name}.wav", 0.1)
     found = corpus(folder, BOTH).read()
     assert [u.id for u in found.utterances] == ["good_00000000"] and not found.uncut
-    ids = ["broken.eaf", "good_00002000", "good_00400000", "other.eaf"]
+    ids = ["broken.eaf", "good_00002000", "good_00400000", "other.eaf", "broken.wav", "other.wav"]
     assert [problem.item_id for problem in found.problems] == ids
 
 

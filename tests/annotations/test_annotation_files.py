@@ -11,7 +11,7 @@ from unwritten_corpus.errors import InputError
 from unwritten_corpus.exports.praat import write_with_tiers
 from unwritten_corpus.exports.tiers import NewTier
 from unwritten_corpus.formats.annotations import MAX_DOCUMENT_BYTES, Annotation, Document
-from unwritten_corpus.formats.documents import READERS, read_document
+from unwritten_corpus.formats.documents import SUFFIXES, read_document
 
 
 def spans(document, pattern):
@@ -67,7 +67,7 @@ def test_inspect_lists_tiers_and_the_offset(shared):
 
 
 def test_every_real_file_reads_and_textgrids_read_as_in_praat(shared):
-    paths = [p for p in (shared / "data/annotations").iterdir() if p.suffix.lower() in READERS]
+    paths = [p for p in (shared / "data/annotations").iterdir() if p.suffix.lower() in SUFFIXES]
     assert len(paths) == 13
     for path in paths:
         tiers = read_document(path).tiers
@@ -186,7 +186,7 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, name, text, cause):
         read(tmp_path, name, text)
 
 
-@pytest.mark.parametrize("suffix", READERS)
+@pytest.mark.parametrize("suffix", SUFFIXES)
 def test_a_file_over_the_size_limit_is_not_read(tmp_path, suffix):
     with (tmp_path / f"a{suffix}").open("wb") as file:
         file.truncate(MAX_DOCUMENT_BYTES + 1)

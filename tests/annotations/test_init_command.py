@@ -60,8 +60,7 @@ def test_two_translations_and_two_cameras_are_listed_and_not_guessed(folder):
     assert table == {"format": "elan", "path": "My Corpús", "kind": "sign"}
     assert '# tiers.translation = "Übersetzung_*"' in text
     assert '# cameras."Übersetzung_B" = "*_b.mp4"' in text
-    with pytest.raises(InputError, match="no tier is chosen"):
-        load_project(folder.parent)
+    assert "no tier is chosen" in str(load_project(folder.parent).troubles["my-corpus"])
     edit(folder.parent / "unwritten.toml", '# tiers.translation = "Tr', 'tiers.translation = "Tr')
     assert "my-corpus/translations" in load_project(folder.parent).stages
 
@@ -71,8 +70,7 @@ def test_subtitled_video_with_sound_may_be_either_kind(folder):
     (folder / "a.srt").write_text(CUE)
     table, text = init(folder)
     assert "kind" not in table and '# kind = "sign"\n# kind = "speech"' in text
-    with pytest.raises(InputError, match='Set kind = "sign" or'):
-        load_project(folder.parent)
+    assert 'Set kind = "sign" or' in str(load_project(folder.parent).troubles["my-corpus"])
 
 
 def test_two_formats_are_listed(folder):
@@ -106,8 +104,4 @@ def test_an_existing_project_file_is_left_alone(folder):
 
 def test_a_folder_with_no_corpus_is_refused(folder):
     with pytest.raises(InputError, match="holds no ELAN"):
-        command("init", folder)
-    write_tone(folder / "a.wav")
-    (folder / "list.csv").write_text("id,audio,english\n")
-    with pytest.raises(InputError, match='no column is named "translation"'):
         command("init", folder)

@@ -44,25 +44,41 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", 'no column is named "id"'),
-        (CLEAN.replace("split", "spilt"), 'If it means "split"'),
-        (CLEAN.replace("split", "Subset"), 'If it means "split"'),
-        (CLEAN.replace("start", "Begin Time"), 'If it means "start"'),
-        (CLEAN.replace("end", "duration"), 'If it means "end"'),
+        ("", "is empty"),
+        (CLEAN.replace("split", "spilt"), 'columns = { split = "spilt" }'),
+        (CLEAN.replace("split", "Subset"), 'columns = { split = "Subset" }'),
+        (CLEAN.replace("start", "Begin Time"), 'columns = { start = "Begin Time" }'),
         (CLEAN.replace('"', ""), "line 2: 7 cells"),
         ("id,video,translation,notes\n7,a.mp4,so, später,\n", 'line 2: "später" may be the rest'),
         ("id;audio;translation;speaker\n7;a.wav;so; später\n", 'line 2: "später" may be the rest'),
         (CLEAN.replace('r"', "r") + "8,b.mp4,x,dev,,\n", "line 2: .* quotation mark"),
-        (CLEAN + "007,b.mp4,x,dev,,\n", 'line 3: the id "007" is also on line 2'),
-        (CLEAN + "8,b.mp4,x,,,\n", "line 3: the split is empty"),
         (CLEAN.replace("dev", "held"), 'the split "held"'),
         (CLEAN.replace("62", "1"), "not after the start"),
         (CLEAN.replace("62", "soon"), '"soon" is not a time'),
     ],
 )
 def test_a_doubtful_table_is_refused_with_its_cause(tmp_path, text, cause):
-    with pytest.raises(InputError, match=rf"t\.csv.*{cause}"):
+    with pytest.raises(InputError, match=rf"(?s)t\.csv.*{cause}"):
         read_table(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("007,b.mp4,x,dev,,", 'the id "007" is also on line 2'),
+        ("8,b.mp4,x,,,", "its split is empty"),
+        ("8,,x,dev,,", "names no media file"),
+        ("8,b.mp4,x,dev,5,soon", '"soon" is not a time'),
+    ],
+)
+def test_one_bad_row_is_set_aside(tmp_path, row, cause):
+    found = read_table(tmp_path, f"{CLEAN}{row}\n")
+    assert [clip.id for clip in found.clips] == ["007"]
+    assert [(p.item_id, cause in p.reason) for p in found.problems] == [("t.csv, line 3", True)]
+
+
+def test_a_duration_gives_the_end(tmp_path):
+    assert read_table(tmp_path, CLEAN.replace("end", "duration")).clips[0].end_s == 63.5
 
 
 def test_phoenix_layout(shared):
@@ -77,12 +93,12 @@ def test_mboshi_reads_whichever_split_is_there(tmp_path):
     for name, text in {
         "ana_1.wav": "",
         "ana_1.mb.cleaned": "wó adí\n",
-        "ana_1.fr.cleaned": "il est",
+        "ana_1.fr.cleaned": "c&apos;est",
     }.items():
         (folder / name).write_text(text, encoding="utf-8")
     corpus = read("mboshi", tmp_path)
     assert [(u.id, u.split, u.speaker, u.translation) for u in corpus.utterances] == [
-        ("ana_1", "dev", "ana", "il est")
+        ("ana_1", "dev", "ana", "c'est")
     ]
     assert [t.text for t in corpus.transcriptions] == ["wó adí"]
 

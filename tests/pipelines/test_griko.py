@@ -104,7 +104,7 @@ def test_each_known_irregularity_is_in_a_check(griko):
     }
     assert [*counted.values()] == [24, 414, 6]
     assert {check: sorted(ids) for check, ids in found.items()} == {
-        "stray_files": ["all/wav2gr/300.words~"],
+        "inputs_used": ["all/wav2gr/300.words~"],
         "distinct_audio": ["38", "39", "78", "82"],
         "positive_spans": ["147", "76"],
         "words_within_audio": ["107"],

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from filming import film, sign_corpus, split_table, take, write_rows
-from projects import TINY_MODEL, build, failing, scores, write_project
+from projects import TINY_MODEL, build, failing, made, run, scores, table, write_project
 from unwritten_corpus.generate.shapes import write_shapes
 
 
@@ -92,3 +92,33 @@ def test_a_published_split_that_repeats_features_is_scored_whole(tmp_path):
     found = scores(tmp_path, "c/translation_scores")
     place = "tspnet-joint", "precomputed", "test", "tspnet"
     assert [found[*place, count] for count in ("items", "left_out", "train_left_out")] == [2, 0, 2]
+
+
+def tuning_corpus(folder, name, videos, weights="untrained"):
+    rows = [row(video, "train") | {"translation": f"sign{k % 2}"} for k, video in enumerate(videos)]
+    write_rows(folder / f"corpus/{name}.csv", rows)
+    settings = f"""features = {{ weights = "{weights}", frame_size = 32 }}
+        finetune = {{ epochs = 1, frames = 8, batch_clips = 2 }}"""
+    return sign_corpus(f"corpus/{name}.csv", name, settings)
+
+
+@pytest.mark.parametrize("others", [[], ["other1", "other2"]])
+def test_weights_are_not_tuned_on_the_test_footage_of_a_corpus_that_uses_them(tmp_path, others):
+    for seed, name in enumerate(["held", "trained", "other1", "other2", "other3", "other4"]):
+        film(tmp_path / f"corpus/{name}.mp4", take(seed, 30))
+    film(tmp_path / "corpus/copy.mp4", take(0, 30)[5:], crf=30)
+    write_rows(tmp_path / "corpus/clips.csv", [row("held", "test"), row("trained", "train")])
+    features = 'features = { weights = "second/finetuned_i3d", frame_size = 32, widths = [8] }'
+    write_project(
+        tmp_path,
+        sign_corpus(more=features)
+        + tuning_corpus(tmp_path, "first", ["copy", "trained", *others])
+        + tuning_corpus(tmp_path, "second", ["other3", "other4"], "first/finetuned_i3d"),
+    )
+    assert "segment_features" in run(tmp_path, "c/segment_features")
+    problems = made(tmp_path, "first/splits").problems
+    assert [(p["item_id"], p["reason"]) for p in problems if "footage" in p["check"]] == [
+        ("copy", "shows the same footage as held, which is in test of c")
+    ]
+    assert "copy" not in set(table(tmp_path, "first/training_sentences").clip_id)
+    assert ("weights_tuned" in failing(tmp_path, "first/finetuned_i3d")) == (not others)

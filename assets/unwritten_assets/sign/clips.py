@@ -32,7 +32,7 @@ _DECODING_VERSION = 2
 _SHEET_CLIPS, _SHEET_FRAMES, _SHEET_HEIGHT = 4, 8, 96
 
 
-@recipe("corpus", version=1, checks=READER_CHECKS)
+@recipe("corpus", version=2, checks=READER_CHECKS)
 def clips(step: Step, corpus: Corpus, needs_video: bool) -> Outcome:
     """The signed sentences: each with its video, translation, signer and split."""
     found, root = corpus.read(), corpus.source.root

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from unwritten_assets.corpus import Corpus, corpus
 from unwritten_assets.report.page import outline
+from unwritten_assets.settings import CorpusSettings
 from unwritten_assets.sign import clips, exports, features, report, splits, training, translations
 from unwritten_assets.sign.locks import LockPlace, lock_place
 from unwritten_assets.sign.settings import SignSettings
@@ -25,22 +26,35 @@ class _Features:
     preprocessing: Preprocessing | None = None
 
 
-def sign_graphs(
-    corpora: Mapping[str, SignSettings], project_file: Path, output: Path
-) -> list[Graph]:
+def sign_graphs(corpora: Mapping[str, CorpusSettings], project_file: Path) -> list[Graph]:
     """A project's sign corpora. They are built together, as one may use another's weights."""
+    signed = {name: own for name, own in corpora.items() if isinstance(own, SignSettings)}
     return [
-        sign_graph(name, settings, lock_place(project_file, name, corpora))
-        for name, settings in corpora.items()
+        sign_graph(name, settings, lock_place(project_file, name, corpora), _users_of(name, signed))
+        for name, settings in signed.items()
     ]
 
 
-def sign_graph(name: str, settings: SignSettings, lock: LockPlace) -> Graph:
+def _users_of(tuner: str, corpora: Mapping[str, SignSettings]) -> tuple[str, ...]:
+    """The corpora whose features come from the weights that `tuner` makes, however indirectly."""
+    chain = [tuner]
+    for source in chain:
+        for name, settings in corpora.items():
+            chosen = settings.features
+            is_user = chosen.finetuned == f"{source}/finetuned_i3d" and not chosen.path
+            if is_user and name not in chain:
+                chain.append(name)
+    return tuple(sorted(chain[1:]))
+
+
+def sign_graph(
+    name: str, settings: SignSettings, lock: LockPlace, tuned_for: tuple[str, ...]
+) -> Graph:
     graph, chosen = Graph(name), settings.features
     source, root = Corpus(settings.format, settings.source), settings.source.root
-    graph.add(corpus, watches=source.files, corpus=source)
+    graph.add(corpus, watches=source.watched, corpus=source)
     graph.add(
-        clips.clips, ["corpus"], watches=source.files, corpus=source, needs_video=not chosen.path
+        clips.clips, ["corpus"], watches=source.watched, corpus=source, needs_video=not chosen.path
     )
     if chosen.path:
         media = _add_precomputed(graph, chosen.path, chosen.widths, chosen.stride)
@@ -48,8 +62,14 @@ def sign_graph(name: str, settings: SignSettings, lock: LockPlace) -> Graph:
         media = graph.add(
             clips.video_frames, ["clips"], root=root, framing=settings.preprocessing.framing
         )
+    held_out_elsewhere = [f"{user}/{a}" for user in tuned_for for a in ("splits", "video_frames")]
     graph.add(
-        splits.splits, ["clips", media], stride=chosen.stride, lock=lock, **dict(settings.splits)
+        splits.splits,
+        ["clips", media, *held_out_elsewhere],
+        stride=chosen.stride,
+        lock=lock,
+        tuned_for=tuned_for,
+        **dict(settings.splits),
     )
     graph.add(splits.training_sentences, ["clips", "splits"])
     if settings.finetune:
@@ -81,7 +101,7 @@ def sign_graph(name: str, settings: SignSettings, lock: LockPlace) -> Graph:
 def _add_results(graph: Graph, settings: SignSettings, source: Corpus) -> None:
     """For the corpus's own model, not its experiments."""
     shown = ["clips", "translations", *graph.present("video_frames")]
-    graph.add(exports.exports, ["corpus", *shown], watches=source.files, corpus=source)
+    graph.add(exports.exports, ["corpus", *shown], watches=source.watched, corpus=source)
     fed = _add_features(graph, settings, by_frame=settings.model.is_recurrent).asset
     graph.add(report.attention, ["translation_model", fed, "splits"], features=fed)
     note = "These features are simulated, so the scores say nothing about real signing."

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from unwritten_assets.provenance import Provenance
-from unwritten_assets.sign.settings import SignSettings
+from unwritten_assets.settings import CorpusSettings
 from unwritten_assets.stage import Check, Step
 from unwritten_corpus.copies import Trace
 from unwritten_corpus.errors import InputError
@@ -30,7 +30,7 @@ class LockPlace:
     is_in_corpus: bool
 
 
-def lock_place(project_file: Path, name: str, corpora: Mapping[str, SignSettings]) -> LockPlace:
+def lock_place(project_file: Path, name: str, corpora: Mapping[str, CorpusSettings]) -> LockPlace:
     """A table's folder that also holds the project file is the project's, and may be written."""
     folder = project_file.parent.resolve()
     is_in_corpus = any(folder.is_relative_to(settings.path) for settings in corpora.values())

@@ -50,7 +50,7 @@ def splits(
     seed: int,
     stride: int,
     lock: LockPlace,
-    tuned_for: tuple[str, ...] = (),
+    tuned_for: tuple[str, ...],
 ) -> Outcome:
     """Each clip's split, and the reason if it is left out.
 

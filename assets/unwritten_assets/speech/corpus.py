@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +19,13 @@ from unwritten_corpus import qa
 from unwritten_corpus.audio import AudioReader
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.formats import griko_2018
-from unwritten_corpus.formats.annotated import item_id
+from unwritten_corpus.formats.annotated_items import item_id
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import Interval, Problem, SpeechCorpus, Transcription, Utterance
 from unwritten_corpus.statistics import TextStatistics, text_statistics
 
-_CUTTING_VERSION = 1
+_CUTTING_VERSION = 2
+_TITLES = {"mean_token_length": "mean token length (over types)"}
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,7 @@ def written_translations(step: Step) -> Outcome:
 
 @recipe(
     "gold",
-    version=1,
+    version=2,
     checks=[Check("gloss_lengths", "Each gloss has as many words as its transcription.")],
 )
 def transcriptions(step: Step, corpus: Corpus) -> Outcome:
@@ -115,9 +116,12 @@ def transcriptions(step: Step, corpus: Corpus) -> Outcome:
     return Outcome(problems=[*qa.gloss_mismatches(found)])
 
 
-@recipe("corpus", version=1)
+@recipe("corpus", version=2)
 def corpus_statistics(step: Step) -> Outcome:
-    """Tokens, types and lengths on both sides of the corpus, as in the Griko paper's Table 1."""
+    """Tokens, types and lengths on both sides of the corpus, as in the Griko paper's Table 1.
+
+    The mean token length is a mean over types, as the paper's is.
+    """
     written = step.read("transcriptions", Transcription) if "transcriptions" in step.inputs else []
     sides = {
         "transcription": [entry.as_written.split() for entry in written],
@@ -130,9 +134,8 @@ def corpus_statistics(step: Step) -> Outcome:
     cells = [
         [f"{v:.2f}" if isinstance(v, float) else str(v) for v in vars(row).values()] for row in rows
     ]
-    return Outcome(
-        summary=[[name.replace("_", " ") for name in vars(rows[0])], *cells] if rows else ()
-    )
+    titles = [_TITLES.get(f.name, f.name.replace("_", " ")) for f in fields(TextStatistics)]
+    return Outcome(summary=[titles, *cells] if rows else ())
 
 
 @recipe("corpus", version=1)

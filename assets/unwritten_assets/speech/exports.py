@@ -23,6 +23,7 @@ from unwritten_corpus.files import atomically, file_stem, link
 from unwritten_corpus.metrics.scores import subsets
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import Interval, Utterance
+from unwritten_corpus.sound_files import libsndfile_name
 
 _KALDI_VERSION = 2
 _PREVIEW_ROWS = 12
@@ -108,7 +109,7 @@ def _segments(step: Step, root: Path, channel: int | None, media: MediaMemo) -> 
         with (
             closing(AudioReader(channel)) as reader,
             atomically(cached(whole)) as draft,
-            soundfile.SoundFile(draft, "w", SAMPLE_RATE, 1, "PCM_16") as file,
+            soundfile.SoundFile(libsndfile_name(draft), "w", SAMPLE_RATE, 1, "PCM_16") as file,
         ):
             for block in reader.minutes(root / whole.media):
                 file.write(block)
@@ -123,7 +124,8 @@ def _segments(step: Step, root: Path, channel: int | None, media: MediaMemo) -> 
             continue
         file = f"_audio/{file_stem(name)}.wav"
         link(wav, step.folder / file)
-        recording = KaldiRecording(name, step.published / file, soundfile.info(wav).duration)
+        length_s = soundfile.info(libsndfile_name(wav)).duration
+        recording = KaldiRecording(name, step.published / file, length_s)
         for own in group:
             span = own.annotation(own.transcription or "")
             times = span.start_s, min(span.end_s, recording.duration_s)

@@ -38,7 +38,7 @@ def speech_graph(name: str, settings: SpeechSettings, contents: Contents) -> Gra
 
 def _add_results(graph: Graph, settings: SpeechSettings, defaults: Defaults) -> None:
     source = Corpus(settings.format, settings.source)
-    read = partial(graph.add, watches=source.files, corpus=source)
+    read = partial(graph.add, watches=source.watched, corpus=source)
     items = graph.present("utterances", "audio_segments", "transcriptions")
     if FORMATS[settings.format].suffixes:
         read(exports.to_transcribe, ["corpus", "utterances"])
@@ -57,7 +57,7 @@ def _defaults(entrants: dict[str, Entrant]) -> dict[str, str]:
 
 def _add_corpus(graph: Graph, settings: SpeechSettings, contents: Contents) -> None:
     source = Corpus(settings.format, settings.source)
-    read = partial(graph.add, watches=source.files, corpus=source)
+    read = partial(graph.add, watches=source.watched, corpus=source)
     read(corpus)
     read(texts.utterances, ["corpus"], channel=settings.channel)
     graph.add(texts.written_translations, ["utterances"])

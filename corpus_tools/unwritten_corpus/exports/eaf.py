@@ -9,7 +9,7 @@ from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from unwritten_corpus.exports.tiers import NewTier, laid_out
-from unwritten_corpus.formats.media_files import VIDEO, has_suffix
+from unwritten_corpus.media_kinds import media_kind
 
 _TIMED_TYPE, _CHILD_TYPE, _ASSOCIATION = (
     "unwritten",
@@ -52,7 +52,7 @@ def new_eaf(media: Path) -> Element:
         },
     )
     header = SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
-    general = "video/*" if has_suffix(media, VIDEO) else "audio/*"
+    general = "video/*" if media_kind(media) == "video" else "audio/*"
     kind = _MIME_TYPES.get(media.suffix.lower(), general)
     SubElement(header, "MEDIA_DESCRIPTOR", MEDIA_URL=_absolute_url(media), MIME_TYPE=kind)
     return root

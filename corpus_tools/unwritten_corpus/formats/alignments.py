@@ -3,16 +3,21 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from unwritten_corpus.formats.delimited import read_table
+from unwritten_corpus.formats.grids import read_grid
+from unwritten_corpus.formats.rows import fixed_places, rows_of
 from unwritten_corpus.records import MAX_UTTERANCE_S, TRANSLATION_TIER
 from unwritten_corpus.segments import Link
 from unwritten_corpus.text import tidy
 
+_COLUMNS = "id", "position", "start", "end"
+
 
 def read_alignment(path: Path, translations: Mapping[str, str]) -> Iterator[Link]:
     """`position` counts the translation's words from 0. Times are from the utterance's start."""
-    for row in read_table(path, ("id", "position", "start", "end")).rows:
-        name, position = tidy(row.cells["id"]), row.cells["position"]
+    grid = read_grid(path, _COLUMNS)
+    for row in rows_of(grid, fixed_places(grid, _COLUMNS)):
+        row.require_whole_cells()
+        name, position = tidy(row["id"]), row["position"]
         if name not in translations:
             raise row.error(f'the corpus has no translated utterance "{name}".')
         words = translations[name].split()

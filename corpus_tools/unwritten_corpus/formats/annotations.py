@@ -72,6 +72,7 @@ class Document:
     tiers: tuple[AnnotationTier, ...]
     links: tuple[MediaLink, ...] = ()
     extent_s: tuple[float, float] = (0, 0)
+    is_encoding_assumed: bool = False
 
     @property
     def labels(self) -> list[str]:
@@ -98,7 +99,7 @@ class Document:
     def no_such_tier(self, patterns: Sequence[str]) -> str:
         wanted = " or ".join(f'"{pattern}"' for pattern in patterns)
         known = ", ".join(self.labels)[:1000] or "none"
-        return f"{self.path}: no tier matches {wanted}. Its tiers are {known}."
+        return f"no tier matches {wanted}. Its tiers are {known}."
 
 
 def match(pattern: str, name: str) -> re.Match[str] | None:

@@ -1,16 +1,14 @@
 """What a corpus format has to supply."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from unwritten_corpus.records import SignCorpus, SpeechCorpus
 
 Kind = Literal["sign", "speech"]
-
-FILES_READABLE, ANNOTATIONS_USABLE = "annotation_files_readable", "annotations_usable"
-"""The checks under which a reader sets aside a file, or one annotation."""
 
 
 @dataclass(frozen=True)
@@ -26,10 +24,12 @@ class TierChoice:
 
 @dataclass(frozen=True)
 class Source:
-    """Where a corpus is, and how to read it. All but `path` are for annotation files.
+    """Where a corpus is, and how to read it. The fields are the project file's keys.
 
     `cameras` pairs a pattern for tiers with one for the names of media files. `files` picks
     annotation files by name, and `media` is another folder in which to look for recordings.
+    `columns` has the name of a table's column for each role, or "" for none. `others` are the
+    files and folders that other keys name, such as features, which are not to be called unused.
     """
 
     path: Path
@@ -38,11 +38,16 @@ class Source:
     cameras: tuple[tuple[str, str], ...] = ()
     files: str = "*"
     media: Path | None = None
+    encoding: str = ""
+    columns: Mapping[str, str] = field(default_factory=dict, hash=False)
+    times_per_second: float | None = None
+    split_files: Mapping[str, Path] = field(default_factory=dict, hash=False)
+    others: tuple[Path, ...] = field(default=(), compare=False)
 
     @property
     def root(self) -> Path:
         """The folder that its media paths are relative to."""
-        return self.path.parent if self.path.is_file() else self.path
+        return self.path.parent if os.path.isfile(self.path) else self.path  # noqa: PTH113
 
 
 @dataclass(frozen=True)
@@ -63,10 +68,12 @@ class Format:
     """How to read one format.
 
     `contents` is quick and decodes no media. `files` lists every file and frame folder whose change
-    can alter what `read` returns or points to. `suffixes` are those of its annotation files.
+    can alter what `read` returns or points to. `suffixes` are those of its annotation files, and
+    `keys` are the fields of `Source` that it heeds, besides `path` and `encoding`.
     """
 
     contents: Callable[[Source], Contents]
     read: Callable[[Source], SignCorpus | SpeechCorpus]
     files: Callable[[Source], list[Path]]
     suffixes: tuple[str, ...] = ()
+    keys: tuple[str, ...] = ()

@@ -1,6 +1,5 @@
 """Reading SRT and WebVTT subtitles, without their markup."""
 
-import html
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +11,7 @@ from unwritten_corpus.formats.annotations import (
     AnnotationTier,
     Document,
 )
-from unwritten_corpus.text import read_text
+from unwritten_corpus.text import decode, read_bytes, unescape
 
 TIER = "text"
 
@@ -28,13 +27,13 @@ _MARKUP = re.compile(
     re.IGNORECASE,
 )
 _BREAK = re.compile(r"<br ?/?>|\\N")
-_REFERENCE = re.compile(r"&#?\w{1,32};")
 
 _Line = tuple[int, str]
 
 
-def read_subtitles(path: Path) -> Document:
-    lines = [*enumerate(map(str.strip, read_text(path, MAX_DOCUMENT_BYTES).split("\n")), start=1)]
+def read_subtitles(path: Path, encoding: str = "") -> Document:
+    decoded = decode(path, read_bytes(path, MAX_DOCUMENT_BYTES), encoding)
+    lines = [*enumerate(map(str.strip, decoded.text.split("\n")), start=1)]
     is_vtt = next((line for _, line in lines if line), "").startswith("WEBVTT")
     cues: list[tuple[float, float, list[str]]] = []
     for block in _blocks(lines):
@@ -54,9 +53,8 @@ def read_subtitles(path: Path) -> Document:
                     f'"{line[:60]}". Remove what comes before the first cue.'
                 )
     annotations = (_cue(start_s, end_s, "\n".join(text)) for start_s, end_s, text in cues)
-    return Document(
-        path, (AnnotationTier(TIER, tuple(sorted(annotations, key=lambda a: a.start_s))),)
-    )
+    tier = AnnotationTier(TIER, tuple(sorted(annotations, key=lambda a: a.start_s)))
+    return Document(path, (tier,), is_encoding_assumed=decoded.is_assumed)
 
 
 def _blocks(lines: list[_Line]) -> Iterator[list[_Line]]:
@@ -87,6 +85,5 @@ def _seconds(hours: str, minutes: str, seconds: str, decimals: str) -> float:
 
 def _cue(start_s: float, end_s: float, text: str) -> Annotation:
     voice = _VOICE.search(text)
-    plain = _MARKUP.sub("", _BREAK.sub("\n", text))
-    plain = _REFERENCE.sub(lambda found: html.unescape(found[0]), plain)
+    plain = unescape(_MARKUP.sub("", _BREAK.sub("\n", text)))
     return Annotation(start_s, end_s, plain, speaker=voice[1].strip() if voice else "")

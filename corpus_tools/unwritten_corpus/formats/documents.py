@@ -8,12 +8,19 @@ from unwritten_corpus.formats.cues import read_subtitles
 from unwritten_corpus.formats.eaf import read_eaf
 from unwritten_corpus.formats.praat import read_textgrid
 
-EAF, TEXTGRID, SRT, VTT = ".eaf", ".textgrid", ".srt", ".vtt"
-
-READERS = {EAF: read_eaf, TEXTGRID: read_textgrid, SRT: read_subtitles, VTT: read_subtitles}
+SUFFIXES = EAF, TEXTGRID, SRT, VTT = ".eaf", ".textgrid", ".srt", ".vtt"
 
 
-def read_document(path: Path) -> Document:
-    if not (reader := READERS.get(path.suffix.lower())):
-        raise InputError(f"{path}: not an .eaf, .TextGrid, .srt or .vtt file.")
-    return reader(path)
+def read_document(path: Path, encoding: str = "") -> Document:
+    """`encoding` is for text that is no Unicode. An ELAN file names its own."""
+    if has_suffix(path, (EAF,)):
+        return read_eaf(path)
+    if has_suffix(path, (TEXTGRID,)):
+        return read_textgrid(path, encoding)
+    if has_suffix(path, (SRT, VTT)):
+        return read_subtitles(path, encoding)
+    raise InputError(f"{path}: not an .eaf, .TextGrid, .srt or .vtt file.")
+
+
+def has_suffix(name: str | Path, suffixes: tuple[str, ...]) -> bool:
+    return str(name).lower().endswith(suffixes)

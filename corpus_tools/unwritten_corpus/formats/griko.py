@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.files import numeric_order, visible_files
-from unwritten_corpus.formats.base import FILES_READABLE, Contents, Format, Source
+from unwritten_corpus.files import numeric_order
+from unwritten_corpus.formats.account import Account
+from unwritten_corpus.formats.base import Contents, Format, Source
 from unwritten_corpus.formats.griko_2018 import read_units
+from unwritten_corpus.listing import files_in, is_there
 from unwritten_corpus.records import (
     FRAMES_PER_S,
     SILENCE_TIER,
@@ -14,12 +16,11 @@ from unwritten_corpus.records import (
     TRANSLATION_TIER,
     WORD_TIER,
     Interval,
-    Problem,
     SpeechCorpus,
     Transcription,
     Utterance,
 )
-from unwritten_corpus.text import read_fields, read_text, tidy
+from unwritten_corpus.text import split_fields, tidy
 
 _SUFFIXES = {
     "wavs": ".wav",
@@ -37,29 +38,27 @@ _Listing = dict[str, dict[str, Path]]
 
 
 def contents(source: Source) -> Contents:
-    root = source.path
+    _require_layout(source.path)
     folders = "transcriptions", "wav2gr", "wav2it", "silences", "labs/pseudo_phones"
-    # A corpus whose disk is unplugged keeps its assets.
-    gone = not (root / "all").is_dir()
-    return Contents("speech", *(gone or (root / "all" / folder).is_dir() for folder in folders))
+    return Contents("speech", *(is_there(source.path / "all" / folder) for folder in folders))
 
 
 def files(source: Source) -> list[Path]:
-    root = source.path
-    listing, _ = _list(root)
-    lists = [path for path in _id_lists(root).values() if path.exists()]
+    listing = _list(source.path)
+    lists = _id_lists(source.path).values()
     return [*lists, *(path for paths in listing.values() for path in paths.values())]
 
 
 def read(source: Source) -> SpeechCorpus:
-    root = source.path
-    listing, problems = _list(root)
-    splits = _read_splits(root)
+    root, account = source.path, Account(source)
+    listing, splits = _list(root), _read_splits(root, account)
     names = {*listing["wavs"], *listing["translations"], *splits}
 
     def text(folder: str, name: str) -> str:
-        path = listing[folder].get(name)
-        return tidy(read_text(path)) if path else ""
+        if path := listing[folder].get(name):
+            with account.trying(path):
+                return tidy(account.read_text(path))
+        return ""
 
     utterances, transcriptions = [], []
     times: list[Interval] = []
@@ -69,7 +68,7 @@ def read(source: Source) -> SpeechCorpus:
         utterances.append(
             Utterance(
                 id=name,
-                media=wav.relative_to(root).as_posix(),
+                media=account.name(wav),
                 translation=_unescape(text("translations", name)),
                 split=splits.get(name, ""),
             )
@@ -78,58 +77,55 @@ def read(source: Source) -> SpeechCorpus:
             gloss = _unescape(text("italian_gloss", name))
             transcriptions.append(Transcription(name, _unescape(written), written, gloss))
         for folder, tier in _TIERS.items():
-            try:
-                path = listing[folder].get(name)
-                times += [*_read_times(path, name, tier)] if path else []
-            except InputError as error:
-                problems.append(Problem(FILES_READABLE, name, str(error)))
+            if path := listing[folder].get(name):
+                with account.trying(path):
+                    times += [*_read_times(path, account.read_text(path), name, tier)]
         if path := listing["labs/pseudo_phones"].get(name):
-            units += read_units(path)
-    problems += [
-        Problem("stray_files", path.relative_to(root).as_posix(), "no utterance has this id")
-        for paths in listing.values()
-        for name, path in paths.items()
-        if name not in names
-    ]
+            with account.trying(path):
+                units += read_units(path)
+    for paths in listing.values():
+        for name in sorted(paths.keys() - names):
+            account.set_aside(paths[name], "no utterance has this id")
     return SpeechCorpus(
-        tuple(utterances), tuple(transcriptions), tuple(times), tuple(units), tuple(problems)
+        tuple(utterances), tuple(transcriptions), tuple(times), tuple(units), account.problems
     )
 
 
-def _list(root: Path) -> tuple[_Listing, list[Problem]]:
-    """Each folder's files by utterance id, and the files that belong to no utterance."""
-    if not (root / "all" / "wavs").is_dir():
+def _require_layout(root: Path) -> None:
+    if not is_there(root / "all" / "wavs"):
         raise InputError(f"{root}: has no all/wavs. Set path to the folder that holds all/.")
-    listing: _Listing = {folder: {} for folder in _SUFFIXES}
-    strays = []
-    for folder, suffix in _SUFFIXES.items():
-        for path in visible_files(root / "all" / folder):
-            if path.suffix.lower() == suffix:
-                listing[folder][path.stem] = path
-            elif path.suffix != ".unseg":
-                reason = f"ignored, because its name does not end in {suffix}"
-                strays.append(Problem("stray_files", path.relative_to(root).as_posix(), reason))
-    return listing, strays
+
+
+def _list(root: Path) -> _Listing:
+    """Each folder's files by utterance id."""
+    _require_layout(root)
+    return {
+        folder: {
+            tidy(p.stem): p for p in files_in(root / "all" / folder) if p.suffix.lower() == end
+        }
+        for folder, end in _SUFFIXES.items()
+    }
 
 
 def _id_lists(root: Path) -> dict[str, Path]:
-    return {"": root / "all" / "id_list.txt"} | {s: root / s / f"{s}.ids" for s in SPLITS}
+    paths = {"": root / "all" / "id_list.txt"} | {s: root / s / f"{s}.ids" for s in SPLITS}
+    return {split: path for split, path in paths.items() if is_there(path)}
 
 
-def _read_splits(root: Path) -> dict[str, str]:
+def _read_splits(root: Path, account: Account) -> dict[str, str]:
     """Every listed id with its split, which is empty for one that only id_list.txt names."""
     splits: dict[str, str] = {}
     for split, path in _id_lists(root).items():
-        for name in read_text(path).split() if path.exists() else []:
+        for name in tidy(account.read_text(path)).split():
             if splits.get(name) not in (None, "", split):
-                raise InputError(f"{path}: {name} is also in the {splits[name]} split.")
+                account.set_aside(name, f"is listed for {splits[name]} too, and is kept in {split}")
             splits[name] = split
     return splits
 
 
-def _read_times(path: Path, name: str, tier: str) -> Iterator[Interval]:
+def _read_times(path: Path, text: str, name: str, tier: str) -> Iterator[Interval]:
     labelled = tier != SILENCE_TIER
-    for position, (number, fields) in enumerate(read_fields(path)):
+    for position, (number, fields) in enumerate(split_fields(text)):
         label, frames = (fields[0], fields[1:]) if labelled else ("", fields)
         # One published line has a third number. The published reference ignores it.
         if len(frames) < 2 or not all(frame.isdecimal() for frame in frames):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.files import visible_files
+from unwritten_corpus.listing import files_in
 from unwritten_corpus.records import UNIT_TIER, Interval
 from unwritten_corpus.text import read_fields
 
@@ -45,7 +45,7 @@ def read_folds(root: Path) -> dict[str, list[list[str]]]:
 
 
 def _phone_files(root: Path) -> list[Path]:
-    paths = [path for path in visible_files(root / "pseudo-phones") if path.suffix == ".phn"]
+    paths = [path for path in files_in(root / "pseudo-phones") if path.suffix == ".phn"]
     if not paths:
         raise InputError(
             f"{root}: has no pseudo-phones/*.phn. Set paper_data to the griko-2018 folder "

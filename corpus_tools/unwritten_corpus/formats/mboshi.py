@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.files import visible_files
+from unwritten_corpus.formats.account import Account
 from unwritten_corpus.formats.base import Contents, Format, Source
+from unwritten_corpus.listing import files_in, is_there
 from unwritten_corpus.records import SpeechCorpus, Transcription, Utterance
-from unwritten_corpus.text import read_text, tidy
+from unwritten_corpus.text import tidy, unescape
 
 _AUDIO, _MBOSHI, _FRENCH = _SUFFIXES = ".wav", ".mb.cleaned", ".fr.cleaned"
 
@@ -16,34 +17,34 @@ def contents(source: Source) -> Contents:
 
 
 def files(source: Source) -> list[Path]:
-    root = source.path
-    return [path for folder in _folders(root) for path in _corpus_files(folder)]
+    found = (own for folder in _folders(source.path) for own in _by_name(folder).values())
+    return [path for by_suffix in found for path in by_suffix.values()]
 
 
 def read(source: Source) -> SpeechCorpus:
-    root = source.path
-    utterances: dict[str, Utterance] = {}
-    transcriptions = []
-    for folder in _folders(root):
-        stems = (p.name.removesuffix(s) for p in _corpus_files(folder) for s in _suffix(p))
-        for name in dict.fromkeys(stems):
-            if name in utterances:
-                raise InputError(f"{folder}: {name} is also in {utterances[name].split}/.")
-            utterances[name] = Utterance(
-                id=name,
-                media=(folder / f"{name}{_AUDIO}").relative_to(root).as_posix(),
-                translation=_text(folder / f"{name}{_FRENCH}"),
-                split=folder.name,
-                speaker=name.partition("_")[0],
-            )
-            if text := _text(folder / f"{name}{_MBOSHI}"):
-                transcriptions.append(Transcription(name, text, text))
-    return SpeechCorpus(tuple(utterances.values()), tuple(transcriptions))
+    account, utterances, transcriptions = Account(source), dict[str, Utterance](), []
+    for folder in _folders(source.path):
+        for name, paths in _by_name(folder).items():
+            audio = paths.get(_AUDIO, folder / f"{name}{_AUDIO}")
+            with account.trying(audio):
+                if name in utterances:
+                    raise InputError(f"{name} is also in {utterances[name].split}/.")
+                translation, text = (_text(paths.get(s), account) for s in (_FRENCH, _MBOSHI))
+                utterances[name] = Utterance(
+                    id=name,
+                    media=account.name(audio),
+                    translation=translation,
+                    split=folder.name,
+                    speaker=name.partition("_")[0],
+                )
+                if text:
+                    transcriptions.append(Transcription(name, text, text))
+    return SpeechCorpus((*utterances.values(),), (*transcriptions,), problems=account.problems)
 
 
 def _folders(root: Path) -> list[Path]:
     for base in (root / "full_corpus_newsplit", root):
-        if folders := [base / split for split in ("train", "dev") if (base / split).is_dir()]:
+        if folders := [base / split for split in ("train", "dev") if is_there(base / split)]:
             return folders
     raise InputError(
         f"{root}: has no full_corpus_newsplit/train or dev. "
@@ -51,16 +52,17 @@ def _folders(root: Path) -> list[Path]:
     )
 
 
-def _suffix(path: Path) -> list[str]:
-    return [suffix for suffix in _SUFFIXES if path.name.endswith(suffix)]
+def _by_name(folder: Path) -> dict[str, dict[str, Path]]:
+    """Each utterance's files, by suffix."""
+    found: dict[str, dict[str, Path]] = {}
+    for path in files_in(folder):
+        for suffix in (suffix for suffix in _SUFFIXES if path.name.lower().endswith(suffix)):
+            found.setdefault(tidy(path.name[: -len(suffix)]), {})[suffix] = path
+    return found
 
 
-def _corpus_files(folder: Path) -> list[Path]:
-    return [path for path in visible_files(folder) if _suffix(path)]
-
-
-def _text(path: Path) -> str:
-    return tidy(read_text(path)) if path.exists() else ""
+def _text(path: Path | None, account: Account) -> str:
+    return tidy(unescape(account.read_text(path))) if path else ""
 
 
 FORMAT = Format(contents, read, files)

@@ -1,6 +1,5 @@
 """Reading Praat TextGrids: long, short, chronological and binary."""
 
-import codecs
 import math
 import re
 import struct
@@ -109,19 +108,23 @@ class _Binary:
 _Reader = _Text | _Binary
 
 
-def read_textgrid(path: Path) -> Document:
+def read_textgrid(path: Path, encoding: str = "") -> Document:
     """Every interval is kept, empty ones too. A point is an annotation with no length."""
     content = read_bytes(path, MAX_DOCUMENT_BYTES)
-    reader: _Reader
     if content.startswith(_BINARY):
-        reader = _Binary(path, content)
+        return _by_tier(path, _Binary(path, content))
+    decoded = decode(path, content, encoding)
+    reader = _Text(path, decoded.text)
+    if (file_type := reader.text()) == _CHRONOLOGICAL:
+        document = _chronological(path, reader)
+    elif file_type.startswith("ooTextFile"):
+        document = _by_tier(path, reader)
     else:
-        wide = content.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF16_LE))
-        reader = _Text(path, decode(path, content, "utf-16" if wide else "utf-8-sig"))
-        if (file_type := reader.text()) == _CHRONOLOGICAL:
-            return _chronological(path, reader)
-        if not file_type.startswith("ooTextFile"):
-            raise reader.error('it does not start with File type = "ooTextFile"')
+        raise reader.error('it does not start with File type = "ooTextFile"')
+    return replace(document, is_encoding_assumed=decoded.is_assumed)
+
+
+def _by_tier(path: Path, reader: _Reader) -> Document:
     if (kind := reader.text("B")) != "TextGrid":
         raise reader.error(f"it holds a {kind[:40]}, not a TextGrid")
     extent_s, tiers = (_time(reader), _time(reader)), []

@@ -8,7 +8,7 @@ from unwritten_corpus.formats.annotations import OUR_PREFIX, AnnotationTier, Doc
 from unwritten_corpus.text import fold, tidy
 
 # The first role that a name suggests is its role, so "Phrase translation" is a translation.
-_USUAL = {
+USUAL_NAMES = {
     "": "gloss glosse gl ge gls mb morph morpheme pos note notes comment ref segnum lit phones",
     "translation": "ft fte ftn tl translation translations übersetzung traduction traducción "
     "traduzione tradução vertaling terjemahan",
@@ -47,7 +47,9 @@ def candidates(documents: Iterable[Document]) -> list[Candidate]:
 
 def _role(tier: AnnotationTier, pattern: str) -> str:
     for words in (re.findall(r"[^\W\d_]+", fold(pattern)), [fold(tier.type)]):
-        suggested = [role for role, usual in _USUAL.items() if {*words} & {*fold(usual).split()}]
+        suggested = [
+            role for role, usual in USUAL_NAMES.items() if {*words} & {*fold(usual).split()}
+        ]
         if suggested:
             # Words with no times of their own add nothing to the transcription.
             is_idle = suggested[0] == "words" and not tier.is_timed

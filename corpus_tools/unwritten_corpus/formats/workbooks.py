@@ -14,8 +14,14 @@ from unwritten_corpus.digests import signature
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.text import MAX_TEXT_BYTES, read_bytes
 
+WORKBOOK_SUFFIXES = ".xlsx", ".xlsm"
+
 Sheet = list[tuple[int, list[str]]]
 """The number and the cells of each row that has any."""
+
+
+def is_workbook(path: Path) -> bool:
+    return path.suffix.lower() in WORKBOOK_SUFFIXES
 
 
 def read_sheets(path: Path) -> dict[str, Sheet]:

@@ -1,0 +1,97 @@
+"""The ways in which a folder could be read as a corpus."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from unwritten_corpus.errors import InputError
+from unwritten_corpus.formats import FORMATS, table
+from unwritten_corpus.formats.base import Source
+from unwritten_corpus.formats.documents import has_suffix
+from unwritten_corpus.formats.grids import TABLE_SUFFIXES
+from unwritten_corpus.formats.split_files import split_in_name
+from unwritten_corpus.listing import EntryKind, files_under, walk
+from unwritten_corpus.media_kinds import media_kind
+from unwritten_corpus.records import SPLITS
+
+_PUBLISHED = "griko", "mboshi", "phoenix"
+_ARCHIVE_LEVELS = 3
+
+
+@dataclass(frozen=True)
+class Layout:
+    format: str
+    source: Source
+
+
+def layouts(corpus: Path) -> list[Layout]:
+    """Each that fits. A published layout rules the others out."""
+    if published := [*_published(corpus)]:
+        return published
+    files = files_under(corpus) if corpus.is_dir() else [corpus]
+    annotated = [
+        Layout(name, Source(corpus))
+        for name, form in FORMATS.items()
+        if any(has_suffix(file, form.suffixes) for file in files)
+    ]
+    if corpus.is_file():
+        return annotated or [_table(Source(corpus), corpus.parent)]
+    tables, refusals = [], []
+    for path in (file for file in files if has_suffix(file, TABLE_SUFFIXES)):
+        try:
+            tables.append(_table(Source(path), corpus))
+        except InputError as error:
+            refusals.append(error)
+    # Beside annotation files, a table with no text only describes the recordings.
+    tables = [layout for layout in tables if not annotated or _has_text(layout.source)]
+    if found := [*annotated, *(_joined(tables, corpus) or tables)]:
+        return found
+    if any(map(media_kind, files)):
+        return [Layout("elan", Source(corpus))]
+    raise next(iter(refusals), None) or InputError(
+        f"{corpus}: holds no ELAN, Praat or subtitle file, no table and no recording. "
+        "Give the folder that holds the corpus."
+    )
+
+
+def _published(corpus: Path) -> Iterator[Layout]:
+    """An unpacked archive has its corpus a few levels down."""
+    inside = walk(corpus, strict=False, depth=_ARCHIVE_LEVELS) if corpus.is_dir() else ()
+    found: list[Path] = []
+    for folder in [corpus, *(entry.path for entry in inside if entry.kind is EntryKind.FOLDER)]:
+        for name in _PUBLISHED if not any(map(folder.is_relative_to, found)) else ():
+            with suppress(InputError, OSError):
+                # Any corpus may keep its recordings in train/.
+                if not all(map(media_kind, FORMATS[name].files(Source(folder)))):
+                    found.append(folder)
+                    yield Layout(name, Source(folder))
+
+
+def _table(source: Source, corpus: Path) -> Layout:
+    """An error if it names no media. That may lie anywhere under `corpus`."""
+    if source.root != corpus:
+        source = replace(source, media=corpus)
+    source = table.proposed(source)
+    table.contents(source)
+    split_files = source.split_files or table.split_lists_beside(source)
+    return Layout("table", replace(source, split_files=split_files))
+
+
+def _has_text(source: Source) -> bool:
+    contents = table.contents(source)
+    return contents.transcriptions or contents.translations
+
+
+def _joined(tables: Sequence[Layout], corpus: Path) -> list[Layout]:
+    """Tables that are each named for a split, or lie in a folder that is, make one corpus."""
+    by_split: dict[str, list[Path]] = {}
+    for path in (layout.source.path for layout in tables):
+        if split := split_in_name(path) or split_in_name(path.parent.relative_to(corpus)):
+            by_split.setdefault(split, []).append(path)
+    if len(by_split) < 2 or any(len(paths) > 1 for paths in by_split.values()):
+        return []
+    files = {split: by_split[split][0] for split in SPLITS if split in by_split}
+    with suppress(InputError):
+        return [_table(Source(corpus, split_files=files), corpus)]
+    return []

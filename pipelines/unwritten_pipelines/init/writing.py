@@ -1,0 +1,98 @@
+"""Writing the project file, and saying what it leaves unused."""
+
+import re
+import unicodedata
+from pathlib import Path
+
+from unwritten_assets.corpus import Corpus
+from unwritten_corpus.digests import signature
+from unwritten_corpus.errors import InputError, reaching
+from unwritten_corpus.formats import FORMATS
+from unwritten_corpus.formats.account import INPUTS_USED
+from unwritten_corpus.formats.base import Source
+from unwritten_corpus.formats.columns import columns_line
+from unwritten_corpus.formats.folders import Folder
+from unwritten_corpus.formats.split_files import split_files_line
+from unwritten_corpus.records import Problem, SignCorpus
+from unwritten_pipelines.console import print_account
+from unwritten_pipelines.init.annotated import propose_reading
+from unwritten_pipelines.init.layouts import Layout, layouts
+from unwritten_pipelines.init.proposal import HINTS, Proposal, quoted_path
+from unwritten_pipelines.project import load_project
+
+
+def write_project_file(corpus: Path, file: Path) -> Proposal:
+    """An existing project file is never changed."""
+    corpus, here = corpus.resolve(), file.parent.resolve()
+    with reaching(corpus):
+        corpus.stat()
+    root = Source(corpus).root
+    plain = unicodedata.normalize("NFKD", corpus.stem).encode("ascii", "ignore").decode()
+    name = re.sub(r"[^a-z0-9]+", "-", plain.lower())[:60].strip("-") or "corpus"
+    output = here / "output"
+    if here.is_relative_to(root) or root.is_relative_to(output):
+        output = root.with_name(f"{root.name}-output")
+    proposal = Proposal([f"[corpora.{name}]"])
+    _propose(proposal, layouts(corpus), here)
+    if file.exists():
+        raise InputError(
+            f"{file}: exists already, and is left as it is. To add this corpus, add these lines:"
+            + "\n\n"
+            + "\n".join(proposal.lines)
+        )
+    proposal.lines[:0] = [
+        "# Paths are relative to this file. Results go to output, never into a corpus.",
+        f"output = {quoted_path(output, here)}",
+        "",
+    ]
+    file.write_text("\n".join(proposal.lines) + "\n", encoding="utf-8")
+    return proposal
+
+
+def print_unused(file: Path) -> None:
+    """The check that a run of this project will show."""
+    ((name, settings),) = load_project(file).corpora.items()
+    try:
+        found = Corpus(settings.format, settings.source).read()
+    except InputError as error:
+        print(f"As it stands, the corpus cannot be run. {error}\n")
+        return
+    items = found.clips if isinstance(found, SignCorpus) else found.utterances
+    names = dict.fromkeys(item.media for item in items)
+    lost = (name for name in names if not signature(settings.source.root / name))
+    problems = [*(Problem(INPUTS_USED, name, "is not there") for name in lost), *found.problems]
+    if problems:
+        print_account(f"{name} fails {INPUTS_USED}:", problems)
+        print()
+
+
+def _propose(proposal: Proposal, found: list[Layout], here: Path) -> None:
+    if len(found) == 1:
+        _propose_layout(proposal, found[0], here)
+        return
+    note = "This folder can be read in several ways. Take the # off the lines of one."
+    proposal.ask("the format", note, [])
+    for layout in found:
+        alone = Proposal()
+        _propose_layout(alone, layout, here)
+        proposal.lines += ["", *(f"# {line}" for line in alone.lines)]
+
+
+def _propose_layout(proposal: Proposal, layout: Layout, here: Path) -> None:
+    source, form, lines = layout.source, FORMATS[layout.format], proposal.lines
+    lines += [f'format = "{layout.format}"', f"path = {quoted_path(source.path, here)}"]
+    if form.suffixes:
+        propose_reading(proposal, Folder(source, form.suffixes))
+        return
+    if source.split_files:
+        lines.append(split_files_line(source.split_files, here))
+    if source.media:
+        lines.append(f"media = {quoted_path(source.media, here)}")
+    if source.columns:
+        lines.append(columns_line(source.columns))
+    if source.times_per_second:
+        lines.append(f"times_per_second = {source.times_per_second:g}")
+        if source.times_per_second != 1000:
+            note = "The times count frames or samples. Correct the line above to their rate."
+            proposal.ask("the rate of the times", note, [])
+    lines += HINTS[form.contents(source).kind]
