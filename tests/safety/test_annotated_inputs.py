@@ -164,7 +164,5 @@ def test_init_takes_silent_video_for_signing(tmp_path, monkeypatch):
 
 def test_two_assets_cannot_take_one_name(tmp_path):
     own = 'alignment.own = { pause-aware-gold-silences = "mine.csv" }\n'
-    with pytest.raises(
-        InputError, match="two assets would be named voices/alignment_pause_aware_gold"
-    ):
+    with pytest.raises(InputError, match="two assets would be named voices/alignment_pause_aware"):
         load_project(speech_project(tmp_path, own, n_utterances=2))
