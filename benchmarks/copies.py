@@ -20,18 +20,18 @@ import numpy as np
 from PIL import Image, ImageEnhance
 from scipy.ndimage import gaussian_filter
 
-from unwritten_corpus.copies import Trace, find_copies
-from unwritten_corpus.digests import digest_of
-from unwritten_corpus.generate.shapes import write_shapes
-from unwritten_corpus.likeness import (
+from unwritten_corpus.media.video import sample_frames
+from unwritten_corpus.records import VIDEO_FPS
+from unwritten_corpus.simulated.shapes import write_shapes
+from unwritten_corpus.splits.copies import Trace, find_copies
+from unwritten_corpus.splits.likeness import (
     THUMBNAIL_BYTES,
     Thumbnails,
     is_one_take,
     motion_signatures,
     thumbnail,
 )
-from unwritten_corpus.records import VIDEO_FPS
-from unwritten_corpus.video import sample_frames
+from unwritten_corpus.storage.digests import digest_of
 
 DATA = Path(os.environ.get("UNWRITTEN_TEST_DATA", "../shared")).resolve() / "data"
 PHOENIX_FRAMES_PER_CLIP = 115

@@ -11,8 +11,8 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from unwritten_corpus.formats import griko
-from unwritten_corpus.formats.base import Source
+from unwritten_corpus.corpora import griko
+from unwritten_corpus.corpora.base import Source
 from unwritten_corpus.text import read_text, spell
 from unwritten_models.speech.inputs import Unsegmented
 from unwritten_models.speech.segmenters.dpseg import Prior, Sampler, annealing

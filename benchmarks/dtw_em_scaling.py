@@ -11,9 +11,9 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from unwritten_corpus.audio import log_mel, read_audio
-from unwritten_corpus.formats import griko
-from unwritten_corpus.formats.base import Source
+from unwritten_corpus.corpora import griko
+from unwritten_corpus.corpora.base import Source
+from unwritten_corpus.media.audio import log_mel, read_audio
 from unwritten_corpus.pauses import find_speech
 from unwritten_corpus.records import FRAMES_PER_S
 from unwritten_models.speech.aligners.dtw_em import dtw_em

@@ -29,7 +29,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
-from unwritten_corpus.video import read_frames
+from unwritten_corpus.media.video import read_frames
 from unwritten_models.sign.i3d import onednn
 from unwritten_models.sign.i3d.extractor import PRECISIONS, Extractor, true_float32
 from unwritten_models.sign.i3d.layers import Tables, Trunk

@@ -23,8 +23,8 @@ def write_recording(path: Path, hours: float) -> None:
     import soundfile
     from scipy.signal import resample_poly
 
-    from unwritten_corpus.audio import SAMPLE_RATE, read_audio
-    from unwritten_corpus.generate.voices import write_voices
+    from unwritten_corpus.media.audio import SAMPLE_RATE, read_audio
+    from unwritten_corpus.simulated.voices import write_voices
 
     with tempfile.TemporaryDirectory() as scratch:
         wavs = sorted(write_voices(Path(scratch), 40).rglob("*.wav"))

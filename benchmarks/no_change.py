@@ -21,7 +21,7 @@ from pathlib import Path
 import dagster as dg
 from PIL import Image
 
-from unwritten_corpus.video_writing import write_video
+from unwritten_corpus.media.video_writing import write_video
 from unwritten_pipelines.build import build_definitions
 from unwritten_pipelines.history import open_instance
 from unwritten_pipelines.project import load_project

@@ -16,7 +16,7 @@ import pandas as pd
 from playwright.sync_api import sync_playwright
 
 from unwritten_assets.stage import Step
-from unwritten_corpus.generate.voices import write_voices
+from unwritten_corpus.simulated.voices import write_voices
 from unwritten_pipelines.project import load_project
 
 DISTINCT = 20

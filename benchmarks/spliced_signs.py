@@ -17,9 +17,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from unwritten_corpus.media.video import read_frames
+from unwritten_corpus.media.video_writing import write_video
 from unwritten_corpus.metrics.scores import read_scores
-from unwritten_corpus.video import read_frames
-from unwritten_corpus.video_writing import write_video
 from unwritten_pipelines.project import load_project
 from unwritten_pipelines.runner import run_stages
 

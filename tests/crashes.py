@@ -16,8 +16,8 @@ import pytest
 from projects import build
 from unwritten_assets import pictures, store
 from unwritten_assets.provenance import PROVENANCE
-from unwritten_corpus.digests import file_digest
 from unwritten_corpus.metrics import bootstrap
+from unwritten_corpus.storage.digests import file_digest
 from unwritten_pipelines.project import load_project
 
 long = pytest.mark.skipif(

@@ -11,9 +11,9 @@ from PIL import Image
 
 from field_corpora import BASELINES, project, write_eaf, write_tone
 from projects import SIGN, SPEECH, command, write_project
-from unwritten_corpus.audio import read_audio, write_audio
-from unwritten_corpus.generate.voices import write_voices
-from unwritten_corpus.video_writing import write_video
+from unwritten_corpus.media.audio import read_audio, write_audio
+from unwritten_corpus.media.video_writing import write_video
+from unwritten_corpus.simulated.voices import write_voices
 
 _WORDS = ("fox", "owl", "hen", "sees", "feeds", "today")
 _VIDEO_BYTES = 20_000

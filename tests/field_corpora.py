@@ -10,9 +10,9 @@ import numpy as np
 import pympi
 import soundfile
 
-from unwritten_corpus.audio import SAMPLE_RATE, read_audio
-from unwritten_corpus.formats import griko
-from unwritten_corpus.formats.base import Source
+from unwritten_corpus.corpora import griko
+from unwritten_corpus.corpora.base import Source
+from unwritten_corpus.media.audio import SAMPLE_RATE, read_audio
 
 TIERS = """
 tiers.transcription = "tx@*"

@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 from typer.testing import CliRunner
 
-from unwritten_corpus.generate.shapes import write_shapes
-from unwritten_corpus.generate.voices import write_voices
+from unwritten_corpus.simulated.shapes import write_shapes
+from unwritten_corpus.simulated.voices import write_voices
 from unwritten_pipelines.cli import app
 from unwritten_pipelines.project import load_project
 from unwritten_pipelines.runner import run_stages

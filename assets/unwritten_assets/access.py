@@ -10,8 +10,8 @@ from pathlib import Path
 from unwritten_assets.corpus import Corpus
 from unwritten_assets.settings import CorpusSettings
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.files import is_picture
 from unwritten_corpus.progress import log
+from unwritten_corpus.storage.files import is_picture
 
 _READ, _ENTER = 0o4, 0o1
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from unwritten_corpus.files import atomically, names_within
-from unwritten_corpus.memo import Memo
+from unwritten_corpus.storage.files import atomically, names_within
+from unwritten_corpus.storage.memo import Memo
 
 TRAINING = "training"
 

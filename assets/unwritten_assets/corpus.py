@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from unwritten_assets.stage import Check, Outcome, Step, recipe
-from unwritten_corpus.digests import content_digest, digest_of
+from unwritten_corpus.corpora import FORMATS
+from unwritten_corpus.corpora.account import INPUTS_USED, read_corpus, unused
+from unwritten_corpus.corpora.base import Contents, Format, Source
 from unwritten_corpus.errors import InputError, reaching
-from unwritten_corpus.formats import FORMATS
-from unwritten_corpus.formats.account import INPUTS_USED, read_corpus, unused
-from unwritten_corpus.formats.base import Contents, Format, Source
-from unwritten_corpus.memo import Memo
 from unwritten_corpus.progress import log, tracked
 from unwritten_corpus.records import Item, Problem, SignCorpus, SpeechCorpus
+from unwritten_corpus.storage.digests import content_digest, digest_of
+from unwritten_corpus.storage.memo import Memo
 from unwritten_corpus.text import legible
 
 ItemT = TypeVar("ItemT", bound=Item)

@@ -14,9 +14,9 @@ from itertools import count, takewhile
 from pathlib import Path
 
 from unwritten_assets.provenance import PROVENANCE, Listing, Provenance, entry_of, is_intact
-from unwritten_corpus.digests import file_digest
-from unwritten_corpus.files import atomically, link, names_within
 from unwritten_corpus.progress import log
+from unwritten_corpus.storage.digests import file_digest
+from unwritten_corpus.storage.files import atomically, link, names_within
 
 BACKUPS = "_edited"
 

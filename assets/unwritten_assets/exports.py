@@ -7,15 +7,15 @@ from pathlib import Path, PurePosixPath
 
 from unwritten_assets.corpus import Corpus
 from unwritten_assets.stage import Step
-from unwritten_corpus.exports import eaf
-from unwritten_corpus.exports.praat import write_with_tiers
-from unwritten_corpus.exports.tiers import NewTier
-from unwritten_corpus.formats import FORMATS
-from unwritten_corpus.formats.annotations import OUR_PREFIX, Annotation, Document
-from unwritten_corpus.formats.documents import EAF, TEXTGRID, has_suffix
-from unwritten_corpus.formats.folders import Folder
-from unwritten_corpus.formats.praat import read_textgrid
-from unwritten_corpus.formats.xml_files import read_xml
+from unwritten_corpus.annotations import eaf_writing as eaf
+from unwritten_corpus.annotations.document import OUR_PREFIX, Annotation, Document
+from unwritten_corpus.annotations.new_tiers import NewTier
+from unwritten_corpus.annotations.praat import read_textgrid
+from unwritten_corpus.annotations.praat_writing import write_with_tiers
+from unwritten_corpus.annotations.reading import EAF, TEXTGRID, has_suffix
+from unwritten_corpus.annotations.xml_files import read_xml
+from unwritten_corpus.corpora import FORMATS
+from unwritten_corpus.corpora.annotated.folders import Folder
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import Item, Placement, Tier
 from unwritten_corpus.text import fold

@@ -14,10 +14,10 @@ from pathlib import Path
 
 from unwritten_assets.corpus import CorpusFile
 from unwritten_assets.provenance import Provenance
-from unwritten_corpus.digests import digest_of, file_digest
 from unwritten_corpus.errors import InputError, require_known_format
-from unwritten_corpus.files import atomically, file_stem
-from unwritten_corpus.parquet import read_records
+from unwritten_corpus.storage.digests import digest_of, file_digest
+from unwritten_corpus.storage.files import atomically, file_stem
+from unwritten_corpus.storage.parquet import read_records
 from unwritten_corpus.text import read_text
 
 HISTORY, MARKER, KEPT = ".dagster", ".unwritten", "_kept"

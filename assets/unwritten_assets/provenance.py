@@ -10,8 +10,8 @@ from pathlib import Path
 from stat import S_ISREG
 from typing import Any
 
-from unwritten_corpus.digests import file_digest, signature
 from unwritten_corpus.errors import require_known_format
+from unwritten_corpus.storage.digests import file_digest, signature
 
 FORMAT = 1
 """The version of everything in a result's folder."""

@@ -16,9 +16,9 @@ from pydantic import (
 )
 
 from unwritten_assets.stage import paths_in
-from unwritten_corpus.formats import FORMATS
-from unwritten_corpus.formats.base import Kind, Source, TierChoice
-from unwritten_corpus.formats.columns import ROLES
+from unwritten_corpus.corpora import FORMATS
+from unwritten_corpus.corpora.base import Kind, Source, TierChoice
+from unwritten_corpus.corpora.table.columns import ROLES
 from unwritten_corpus.records import SPLITS
 
 

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
-from unwritten_corpus.digests import digest_of
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.memo import Memo
-from unwritten_corpus.parquet import Record, read_records, write_records
 from unwritten_corpus.records import Problem
+from unwritten_corpus.storage.digests import digest_of
+from unwritten_corpus.storage.memo import Memo
+from unwritten_corpus.storage.parquet import Record, read_records, write_records
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

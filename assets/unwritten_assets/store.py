@@ -24,11 +24,11 @@ from unwritten_assets.provenance import FORMAT, PICTURE, Listing, Provenance, li
 from unwritten_assets.settings import CorpusSettings
 from unwritten_assets.stage import Outcome, Stage, Step, plain
 from unwritten_assets.unplugged import folders_of, require_plugged_in
-from unwritten_corpus.digests import digest_of, fingerprint
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.files import exchange
-from unwritten_corpus.memo import recording_keys
 from unwritten_corpus.progress import log
+from unwritten_corpus.storage.digests import digest_of, fingerprint
+from unwritten_corpus.storage.files import exchange
+from unwritten_corpus.storage.memo import recording_keys
 
 _FULL_BYTES = 1 << 16
 

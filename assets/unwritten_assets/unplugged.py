@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from unwritten_corpus.errors import UnreachableError
-from unwritten_corpus.listing import entries, relative_name
+from unwritten_corpus.storage.listing import entries, relative_name
 
 
 def folders_of(files: Sequence[Path], place: Path) -> dict[str, int]:

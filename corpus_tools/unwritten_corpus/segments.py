@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.files import file_stem
 from unwritten_corpus.records import Interval
+from unwritten_corpus.storage.files import file_stem
 from unwritten_corpus.text import read_fields
 
 

@@ -11,7 +11,7 @@ from rich.text import Text
 from unwritten_assets.provenance import Provenance
 from unwritten_assets.stage import Stage
 from unwritten_assets.store import Store
-from unwritten_corpus.formats.account import INPUTS_USED
+from unwritten_corpus.corpora.account import INPUTS_USED
 from unwritten_corpus.records import Problem
 from unwritten_corpus.text import tidy
 

@@ -4,9 +4,9 @@ import tempfile
 from pathlib import Path
 
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.generate.shapes import write_shapes
-from unwritten_corpus.generate.voices import write_voices
 from unwritten_corpus.progress import log
+from unwritten_corpus.simulated.shapes import write_shapes
+from unwritten_corpus.simulated.voices import write_voices
 from unwritten_pipelines.project_file import FILE_NAME
 
 _TITLE = "# The Unwritten demo. Both corpora are generated.\n"

@@ -6,8 +6,8 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from unwritten_corpus.downloads import download
 from unwritten_corpus.errors import InputError
+from unwritten_corpus.storage.downloads import download
 from unwritten_pipelines.project_file import FILE_NAME
 
 ARCHIVES = "https://codeload.github.com"

@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError
 from unwritten_assets.store import Store
 from unwritten_assets.to_dagster import asset_key
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.files import atomically
+from unwritten_corpus.storage.files import atomically
 from unwritten_pipelines.plan import Recorded
 
 _HEADING = "# Dagster's settings for this project. Edits last. A missing section is put back.\n"

@@ -5,14 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from unwritten_corpus.annotations.document import Document
+from unwritten_corpus.annotations.reading import SUFFIXES, has_suffix, read_document
+from unwritten_corpus.corpora.account import Account
+from unwritten_corpus.corpora.base import Source
+from unwritten_corpus.corpora.table import reader as table
+from unwritten_corpus.corpora.table.columns import columns_line
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.formats import table
-from unwritten_corpus.formats.account import Account
-from unwritten_corpus.formats.annotations import Document
-from unwritten_corpus.formats.base import Source
-from unwritten_corpus.formats.columns import columns_line
-from unwritten_corpus.formats.documents import SUFFIXES, has_suffix, read_document
-from unwritten_corpus.media_kinds import kind_by_name
+from unwritten_corpus.media.kinds import kind_by_name
 from unwritten_corpus.records import SignCorpus, SpeechCorpus
 from unwritten_corpus.text import tidy
 from unwritten_pipelines.console import print_account, printable

@@ -6,8 +6,8 @@ from functools import cache
 
 from unwritten_assets.stage import Stage
 from unwritten_assets.store import Store, scan
-from unwritten_corpus.digests import digest_of
 from unwritten_corpus.errors import InputError
+from unwritten_corpus.storage.digests import digest_of
 
 Recorded = Callable[[str], tuple[str, str] | None]
 """The code version and data version that a history last recorded for an asset."""

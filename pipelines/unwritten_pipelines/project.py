@@ -12,8 +12,8 @@ from unwritten_assets.speech.graph import speech_graph
 from unwritten_assets.speech.settings import SpeechSettings
 from unwritten_assets.stage import Graph, Stage
 from unwritten_assets.store import Store, open_store
+from unwritten_corpus.corpora.base import Contents
 from unwritten_corpus.errors import InputError, suggestion
-from unwritten_corpus.formats.base import Contents
 from unwritten_pipelines.project_file import (
     CorpusEntry,
     find_project_file,

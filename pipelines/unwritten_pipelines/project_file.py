@@ -13,9 +13,9 @@ from unwritten_assets.corpus import Corpus
 from unwritten_assets.settings import CorpusSettings, Name, ProjectPath, Section, distinct_names
 from unwritten_assets.sign.settings import SignSettings
 from unwritten_assets.speech.settings import SpeechSettings
+from unwritten_corpus.corpora import FORMATS
+from unwritten_corpus.corpora.base import Contents, Kind
 from unwritten_corpus.errors import InputError, suggestion
-from unwritten_corpus.formats import FORMATS
-from unwritten_corpus.formats.base import Contents, Kind
 from unwritten_corpus.text import read_text
 
 Model = TypeVar("Model", bound=BaseModel)

@@ -9,10 +9,10 @@ from unwritten_assets.provenance import Provenance
 from unwritten_assets.sign.training import BACKBONE, MODEL
 from unwritten_assets.store import open_store
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.files import atomically, file_stem
+from unwritten_corpus.media.video import sample_frames
 from unwritten_corpus.progress import log
 from unwritten_corpus.records import VIDEO_FPS
-from unwritten_corpus.video import sample_frames
+from unwritten_corpus.storage.files import atomically, file_stem
 from unwritten_models.extraction.preprocessing import Preprocessing
 from unwritten_models.extraction.worker import Stretch, Worker
 from unwritten_models.sign.settings import MAX_POSITIONS, SearchSettings

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from parselmouth.praat import call
 
 from projects import command
+from unwritten_corpus.annotations.document import MAX_DOCUMENT_BYTES, Annotation, Document
+from unwritten_corpus.annotations.new_tiers import NewTier
+from unwritten_corpus.annotations.praat_writing import write_with_tiers
+from unwritten_corpus.annotations.reading import SUFFIXES, read_document
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.exports.praat import write_with_tiers
-from unwritten_corpus.exports.tiers import NewTier
-from unwritten_corpus.formats.annotations import MAX_DOCUMENT_BYTES, Annotation, Document
-from unwritten_corpus.formats.documents import SUFFIXES, read_document
 
 
 def spans(document, pattern):

@@ -12,17 +12,17 @@ from parselmouth.praat import call
 
 from field_corpora import BASELINES, TIERS, join_speech, project, write_eaf
 from projects import SIGN, build, edit, table, write_project
-from unwritten_corpus.audio import read_audio
-from unwritten_corpus.exports import eaf
+from unwritten_corpus.annotations import eaf_writing as eaf
+from unwritten_corpus.annotations.document import Annotation
+from unwritten_corpus.annotations.new_tiers import NewTier, meeting
+from unwritten_corpus.annotations.praat_writing import write_with_tiers
+from unwritten_corpus.annotations.reading import read_document
+from unwritten_corpus.annotations.xml_files import read_xml
 from unwritten_corpus.exports.lexicon import build_lexicon
-from unwritten_corpus.exports.praat import write_with_tiers
-from unwritten_corpus.exports.tiers import NewTier, meeting
-from unwritten_corpus.formats.annotations import Annotation
-from unwritten_corpus.formats.documents import read_document
-from unwritten_corpus.formats.xml_files import read_xml
-from unwritten_corpus.generate.shapes import write_shapes
-from unwritten_corpus.generate.voices import write_voices
+from unwritten_corpus.media.audio import read_audio
 from unwritten_corpus.records import Interval
+from unwritten_corpus.simulated.shapes import write_shapes
+from unwritten_corpus.simulated.voices import write_voices
 
 FORCED = 'tiers = { transcription = "tx@*", translation = "ft@*" }'
 

@@ -9,8 +9,8 @@ import pytest
 from field_corpora import write_eaf, write_packed, write_tone
 from projects import command, edit
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.generate.shapes import write_shapes
-from unwritten_corpus.generate.voices import write_voices
+from unwritten_corpus.simulated.shapes import write_shapes
+from unwritten_corpus.simulated.voices import write_voices
 from unwritten_pipelines.project import load_project
 
 SPAN = [(0, 1000, 'say "a"')]

@@ -19,12 +19,12 @@ from field_corpora import (
     write_tone,
 )
 from projects import build, failing, scores, table, write_project
-from unwritten_corpus.audio import SAMPLE_RATE, AudioReader, log_mel, read_audio
-from unwritten_corpus.cutting import cut_at_pauses
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.generate.shapes import write_shapes
-from unwritten_corpus.generate.voices import write_voices
-from unwritten_corpus.sound_files import PackedSound
+from unwritten_corpus.media.audio import SAMPLE_RATE, AudioReader, log_mel, read_audio
+from unwritten_corpus.media.cutting import cut_at_pauses
+from unwritten_corpus.media.sound_files import PackedSound
+from unwritten_corpus.simulated.shapes import write_shapes
+from unwritten_corpus.simulated.voices import write_voices
 
 RATE = 44_100
 

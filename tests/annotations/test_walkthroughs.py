@@ -9,8 +9,8 @@ import pytest
 
 from field_corpora import join_speech, join_videos
 from projects import command
-from unwritten_corpus.generate.shapes import write_shapes
-from unwritten_corpus.generate.voices import write_voices
+from unwritten_corpus.simulated.shapes import write_shapes
+from unwritten_corpus.simulated.voices import write_voices
 
 DOCS = Path(__file__).parents[2] / "docs"
 

@@ -1,8 +1,8 @@
 import os
 import time
 
-from unwritten_corpus import digests
-from unwritten_corpus.memo import Memo
+from unwritten_corpus.storage import digests
+from unwritten_corpus.storage.memo import Memo
 
 
 def test_a_replacement_of_the_same_size_and_time_is_noticed(tmp_path):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from unwritten_corpus.audio import HOP, SAMPLE_RATE, log_mel, read_audio
+from unwritten_corpus.media.audio import HOP, SAMPLE_RATE, log_mel, read_audio
 from unwritten_corpus.pauses import complement, find_speech, true_runs
 
 

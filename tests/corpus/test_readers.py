@@ -3,12 +3,12 @@ import pytest
 import soundfile
 
 from projects import edit
-from unwritten_corpus import audio
+from unwritten_corpus.corpora import FORMATS
+from unwritten_corpus.corpora.base import Source
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.formats import FORMATS
-from unwritten_corpus.formats.base import Source
-from unwritten_corpus.generate.voices import write_voices
+from unwritten_corpus.media import audio
 from unwritten_corpus.records import Clip
+from unwritten_corpus.simulated.voices import write_voices
 
 CLEAN = 'id,video,translation,split,start,end\n007,a.mp4,"so, später",dev,1.5,62\n'
 

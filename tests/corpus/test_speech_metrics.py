@@ -8,13 +8,13 @@ from rapidfuzz.distance import Levenshtein
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
-from unwritten_corpus import zrc
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.metrics import boundaries, lexicon
 from unwritten_corpus.metrics.bootstrap import estimate
 from unwritten_corpus.metrics.links import aggregate_links, link_counts
 from unwritten_corpus.metrics.units import unit_nmi
 from unwritten_corpus.records import Interval
+from unwritten_corpus.reference import zrc
 from unwritten_corpus.segments import Word, read_classes, write_classes
 
 

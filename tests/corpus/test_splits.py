@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.records import Clip
-from unwritten_corpus.splits import draw_splits, final_split, held_out_signers
+from unwritten_corpus.splits.drawing import draw_splits, final_split, held_out_signers
 
 SIZES = st.lists(st.integers(1, 30), min_size=1, max_size=30)
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from unwritten_corpus.audio import read_audio
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.video import read_frames, sample_frames
+from unwritten_corpus.media.audio import read_audio
+from unwritten_corpus.media.video import read_frames, sample_frames
 
 
 def write_counter(path, times_s, codec="libx264", options=None, container_options=None):

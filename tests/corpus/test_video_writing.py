@@ -1,7 +1,7 @@
 import numpy as np
 from PIL import Image
 
-from unwritten_corpus.video_writing import write_video
+from unwritten_corpus.media.video_writing import write_video
 
 
 def test_the_same_frames_give_the_same_bytes(tmp_path):

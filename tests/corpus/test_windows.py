@@ -5,12 +5,12 @@ import textgrid
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unwritten_corpus import zrc
-from unwritten_corpus.files import file_stem
+from unwritten_corpus.annotations.textgrids import write_textgrid
 from unwritten_corpus.records import Interval
+from unwritten_corpus.reference import zrc
+from unwritten_corpus.reference.windows import grapheme_windows
+from unwritten_corpus.storage.files import file_stem
 from unwritten_corpus.text import graphemes
-from unwritten_corpus.textgrids import write_textgrid
-from unwritten_corpus.windows import grapheme_windows
 
 
 def tier(name, *spans):

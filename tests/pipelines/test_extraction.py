@@ -11,8 +11,8 @@ import pytest
 
 from projects import build, sign_project
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.footage import Footage
-from unwritten_corpus.parquet import read_records
+from unwritten_corpus.media.footage import Footage
+from unwritten_corpus.storage.parquet import read_records
 from unwritten_models.extraction import extract
 from unwritten_models.extraction.cache import FeatureCache
 from unwritten_models.extraction.cluster import private_ray

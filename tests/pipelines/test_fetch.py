@@ -4,7 +4,7 @@ import pytest
 
 from projects import build, command, table
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.generate.voices import write_voices
+from unwritten_corpus.simulated.voices import write_voices
 from unwritten_pipelines import fetch
 
 

@@ -7,8 +7,8 @@ import pytest
 
 from projects import SIGN, SPEECH, attempt, build, edit, sign_project, write_project
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.generate.voices import write_voices
 from unwritten_corpus.metrics.published import tspnet_figures
+from unwritten_corpus.simulated.voices import write_voices
 from unwritten_pipelines.build import build_definitions
 from unwritten_pipelines.project import load_project
 

@@ -22,8 +22,8 @@ from projects import (
     write_project,
 )
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.video import sample_frames
-from unwritten_corpus.video_writing import write_video
+from unwritten_corpus.media.video import sample_frames
+from unwritten_corpus.media.video_writing import write_video
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import pytest
 import textgrid
 
 from projects import SPEECH, build, edit, failing, run, scores, speech_project, table, write_project
-from unwritten_corpus.generate.voices import write_voices
+from unwritten_corpus.simulated.voices import write_voices
 from unwritten_pipelines.project import load_project
 
 ALL = SPEECH.replace("[]", '"all"')

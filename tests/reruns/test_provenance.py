@@ -9,8 +9,8 @@ import pytest
 
 from crashes import Kill, results
 from projects import SPEECH, build, command, edit, made, write_project
-from unwritten_corpus.digests import file_digest
 from unwritten_corpus.errors import InputError, NewerFormatError
+from unwritten_corpus.storage.digests import file_digest
 from unwritten_pipelines.project import load_project
 
 MODEL = "output/shapes/translation_model"

@@ -10,7 +10,7 @@ from editing import Signs, Voices
 from projects import build, run
 from unwritten_assets.provenance import Provenance
 from unwritten_assets.stage import Stage
-from unwritten_corpus import digests
+from unwritten_corpus.storage import digests
 from unwritten_pipelines.plan import make_plan
 from unwritten_pipelines.project import load_project
 

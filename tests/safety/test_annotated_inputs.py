@@ -8,9 +8,9 @@ import pytest
 from field_corpora import BASELINES, project, write_eaf, write_packed, write_textgrid, write_tone
 from filming import film, take
 from projects import attempt, build, command, made, speech_project, table, write_project
-from unwritten_corpus.audio import read_audio
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.generate.voices import write_voices
+from unwritten_corpus.media.audio import read_audio
+from unwritten_corpus.simulated.voices import write_voices
 from unwritten_pipelines.project import load_project
 
 TIERS = 'tiers = { transcription = "tx@*", translation = "ft@*" }'

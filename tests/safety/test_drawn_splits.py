@@ -13,8 +13,8 @@ from filming import film, sign_corpus, split_table, take, write_rows
 from projects import build, failing, made, write_project
 from unwritten_assets.sign import locks
 from unwritten_corpus.errors import InputError, NewerFormatError
-from unwritten_corpus.parquet import write_records
-from unwritten_corpus.splits import Assignment
+from unwritten_corpus.splits.drawing import Assignment
+from unwritten_corpus.storage.parquet import write_records
 
 N_SENTENCES = 3
 

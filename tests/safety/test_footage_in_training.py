@@ -7,7 +7,7 @@ import torch
 
 from filming import film, sign_corpus, split_table, take, write_rows
 from projects import TINY_MODEL, build, failing, made, run, scores, table, write_project
-from unwritten_corpus.generate.shapes import write_shapes
+from unwritten_corpus.simulated.shapes import write_shapes
 
 
 def row(name, split, video=None, **more):

@@ -10,9 +10,9 @@ import pytest
 import soundfile
 
 from field_corpora import write_packed
-from unwritten_corpus.audio import SAMPLE_RATE, AudioReader, cut, read_audio, write_audio
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.video import sample_frames
+from unwritten_corpus.media.audio import SAMPLE_RATE, AudioReader, cut, read_audio, write_audio
+from unwritten_corpus.media.video import sample_frames
 
 SECONDS = 4
 NOT_UTF8 = os.fsdecode(b"le\xe7on")

@@ -6,9 +6,9 @@ import pytest
 import soundfile
 
 from projects import build, failing, made, table, write_project
-from unwritten_corpus.audio import SAMPLE_RATE, log_mel, read_audio
-from unwritten_corpus.generate.voices import write_voices
-from unwritten_corpus.silence import is_silent
+from unwritten_corpus.media.audio import SAMPLE_RATE, log_mel, read_audio
+from unwritten_corpus.media.silence import is_silent
+from unwritten_corpus.simulated.voices import write_voices
 
 TIMED = ("alignment_", "forced_times", "pseudo_phones", "grapheme_windows")
 

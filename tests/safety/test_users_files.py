@@ -12,9 +12,9 @@ import pytest
 from crashes import hurry
 from editing import Signs, write_story
 from projects import build, command, edit, made, run, write_project
-from unwritten_corpus.exports import eaf
+from unwritten_corpus.annotations import eaf_writing as eaf
+from unwritten_corpus.annotations.xml_files import read_xml
 from unwritten_corpus.exports.kaldi import KaldiRecording, Segment, write_data_folder
-from unwritten_corpus.formats.xml_files import read_xml
 
 
 @pytest.fixture(autouse=True)

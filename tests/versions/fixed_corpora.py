@@ -11,8 +11,8 @@ import soundfile
 import torch
 import transformers
 
-from unwritten_corpus.generate.shapes import write_shapes
-from unwritten_corpus.generate.voices import write_voices
+from unwritten_corpus.simulated.shapes import write_shapes
+from unwritten_corpus.simulated.voices import write_voices
 
 _N_UTTERANCES, _N_CLIPS = 6, 8
 

@@ -7,7 +7,7 @@ import pytest
 
 from projects import build, speech_project
 from unwritten_assets.speech import audio as audio_assets
-from unwritten_corpus import audio
+from unwritten_corpus.media import audio
 from unwritten_models.speech.aligners import proportional
 from unwritten_pipelines.project import load_project
 from versions.baseline import LEDGER, ROOT, baseline_commit, git, run_baseline

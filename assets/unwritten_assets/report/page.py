@@ -13,9 +13,9 @@ from typing import Any
 
 from unwritten_assets.provenance import Provenance
 from unwritten_assets.stage import Graph, Outcome, Step
-from unwritten_corpus.digests import digest_of
-from unwritten_corpus.exports.sheets import write_sheet
 from unwritten_corpus.records import Problem
+from unwritten_corpus.storage.digests import digest_of
+from unwritten_corpus.tables.sheets import write_sheet
 
 PAGE = "index.html"
 

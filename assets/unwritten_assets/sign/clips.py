@@ -21,11 +21,11 @@ from unwritten_assets.corpus import (
 )
 from unwritten_assets.sign.traces import ThumbnailCache
 from unwritten_assets.stage import Outcome, Step, recipe
-from unwritten_corpus.footage import Footage, Survey
-from unwritten_corpus.likeness import thumbnail
+from unwritten_corpus.media.footage import Footage, Survey
+from unwritten_corpus.media.video import sample_frames
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import VIDEO_FPS, Clip, SignCorpus
-from unwritten_corpus.video import sample_frames
+from unwritten_corpus.splits.likeness import thumbnail
 from unwritten_models.extraction.preprocessing import Framing
 
 _DECODING_VERSION = 2

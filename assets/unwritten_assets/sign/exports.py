@@ -7,10 +7,10 @@ from unwritten_assets.exports import Exported, Exporter, by_media
 from unwritten_assets.sign.clips import decoded
 from unwritten_assets.sign.translations import Translation
 from unwritten_assets.stage import Outcome, Step, recipe
-from unwritten_corpus.exports.sheets import write_sheet
-from unwritten_corpus.exports.webvtt import write_webvtt
-from unwritten_corpus.footage import Footage
+from unwritten_corpus.annotations.cue_writing import write_webvtt
+from unwritten_corpus.media.footage import Footage
 from unwritten_corpus.records import TRANSLATION_TIER, VIDEO_FPS, Clip, Interval
+from unwritten_corpus.tables.sheets import write_sheet
 
 
 @recipe("exports", version=2, absolute_paths=True, editable=True)

@@ -11,12 +11,12 @@ import xxhash
 from unwritten_assets import pictures
 from unwritten_assets.corpus import MEDIA_READABLE, USABLE_ITEMS, none_usable
 from unwritten_assets.stage import Outcome, Step, recipe
-from unwritten_corpus.digests import content_digest, digest_of
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.files import link
-from unwritten_corpus.footage import Footage
+from unwritten_corpus.media.footage import Footage
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import VIDEO_FPS, Clip, Problem
+from unwritten_corpus.storage.digests import content_digest, digest_of
+from unwritten_corpus.storage.files import link
 from unwritten_models.extraction import extract
 from unwritten_models.extraction.cache import FeatureCache
 from unwritten_models.extraction.precomputed import read_precomputed, span_folders

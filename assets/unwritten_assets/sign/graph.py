@@ -11,8 +11,8 @@ from unwritten_assets.sign import clips, exports, features, report, splits, trai
 from unwritten_assets.sign.locks import LockPlace, lock_place
 from unwritten_assets.sign.settings import SignSettings
 from unwritten_assets.stage import Graph
-from unwritten_corpus.files import visible_files
 from unwritten_corpus.metrics.scores import Entrant
+from unwritten_corpus.storage.files import visible_files
 from unwritten_models.extraction.precomputed import span_folders
 from unwritten_models.extraction.preprocessing import Preprocessing
 

@@ -17,9 +17,9 @@ from unwritten_assets.caches import TRAINING, cached_files
 from unwritten_assets.edits import BACKUPS, back_up, has_digest
 from unwritten_assets.provenance import FORMAT, software
 from unwritten_assets.stage import Step, plain
-from unwritten_corpus.digests import digest_of, file_digest
 from unwritten_corpus.errors import require_known_format
-from unwritten_corpus.files import atomically, names_within
+from unwritten_corpus.storage.digests import digest_of, file_digest
+from unwritten_corpus.storage.files import atomically, names_within
 
 ABOUT = "about.json"
 

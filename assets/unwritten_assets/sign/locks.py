@@ -9,13 +9,13 @@ from pathlib import Path
 from unwritten_assets.provenance import Provenance
 from unwritten_assets.settings import CorpusSettings
 from unwritten_assets.stage import Check, Step
-from unwritten_corpus.copies import Trace
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.parquet import read_records
 from unwritten_corpus.progress import log
 from unwritten_corpus.records import SPLITS, Clip, Problem
-from unwritten_corpus.split_lock import Entry, name_digest, read_lock, recognise, write_lock
-from unwritten_corpus.splits import Assignment
+from unwritten_corpus.splits.copies import Trace
+from unwritten_corpus.splits.drawing import Assignment
+from unwritten_corpus.splits.lock import Entry, name_digest, read_lock, recognise, write_lock
+from unwritten_corpus.storage.parquet import read_records
 
 SPLIT_RECORDED = Check("split_recorded", "A drawn split is recorded beside the project file.")
 

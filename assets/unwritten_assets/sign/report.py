@@ -9,14 +9,14 @@ from unwritten_assets.sign.clips import decoded
 from unwritten_assets.sign.training import MODEL
 from unwritten_assets.sign.translations import Translation
 from unwritten_assets.stage import Outcome, Step, recipe
-from unwritten_corpus.digests import file_digest
-from unwritten_corpus.files import atomically, link
-from unwritten_corpus.footage import Footage
+from unwritten_corpus.media.footage import Footage
+from unwritten_corpus.media.video import sample_frames
+from unwritten_corpus.media.video_writing import write_video
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import VIDEO_FPS, Clip
-from unwritten_corpus.splits import Assignment
-from unwritten_corpus.video import sample_frames
-from unwritten_corpus.video_writing import write_video
+from unwritten_corpus.splits.drawing import Assignment
+from unwritten_corpus.storage.digests import file_digest
+from unwritten_corpus.storage.files import atomically, link
 from unwritten_models.extraction.preprocessing import Framing
 from unwritten_models.sign.feature_store import FeatureStore
 

@@ -8,10 +8,10 @@ from unwritten_assets import pictures
 from unwritten_assets.sign.locks import SPLIT_RECORDED, LockPlace, earlier_entries, record
 from unwritten_assets.sign.traces import read_traces
 from unwritten_assets.stage import Check, Outcome, Step, recipe
-from unwritten_corpus.copies import Trace, find_copies
 from unwritten_corpus.records import SPLITS, VIDEO_FPS, Clip, Problem
-from unwritten_corpus.split_lock import entry_of, recognise
-from unwritten_corpus.splits import Assignment, draw_splits, final_split, held_out_signers
+from unwritten_corpus.splits.copies import Trace, find_copies
+from unwritten_corpus.splits.drawing import Assignment, draw_splits, final_split, held_out_signers
+from unwritten_corpus.splits.lock import entry_of, recognise
 from unwritten_models.sign.settings import MAX_POSITIONS
 
 MAX_TRANSLATION_CHARS = 1000

@@ -8,18 +8,18 @@ import numpy as np
 
 from unwritten_assets.provenance import Provenance
 from unwritten_assets.stage import Step
-from unwritten_corpus.copies import Trace
-from unwritten_corpus.files import atomically
-from unwritten_corpus.footage import Footage
-from unwritten_corpus.likeness import (
+from unwritten_corpus.media.footage import Footage
+from unwritten_corpus.records import VIDEO_FPS
+from unwritten_corpus.splits.copies import Trace
+from unwritten_corpus.splits.likeness import (
     SIGNATURE_BYTES,
     THUMBNAIL_BYTES,
     Thumbnails,
     exact_signatures,
     motion_signatures,
 )
-from unwritten_corpus.parquet import read_records
-from unwritten_corpus.records import VIDEO_FPS
+from unwritten_corpus.storage.files import atomically
+from unwritten_corpus.storage.parquet import read_records
 from unwritten_models.sign.feature_store import FeatureStore
 
 _THUMBNAILS = "_thumbnails.npy"

@@ -14,12 +14,12 @@ from unwritten_assets.sign.kept import train_once
 from unwritten_assets.sign.splits import sentences
 from unwritten_assets.stage import Check, Outcome, Step, recipe
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.files import link, visible_files
-from unwritten_corpus.footage import Footage
+from unwritten_corpus.media.footage import Footage
 from unwritten_corpus.metrics.translation import PROTOCOLS
-from unwritten_corpus.parquet import read_records, write_records
 from unwritten_corpus.records import Problem
-from unwritten_corpus.splits import Assignment
+from unwritten_corpus.splits.drawing import Assignment
+from unwritten_corpus.storage.files import link, visible_files
+from unwritten_corpus.storage.parquet import read_records, write_records
 from unwritten_models.extraction.preprocessing import WEIGHTS, Backbone, Preprocessing
 from unwritten_models.sign.feature_store import FeatureStore
 from unwritten_models.sign.history import Epoch, best_epoch, chosen_epoch

@@ -7,7 +7,7 @@ from pathlib import Path
 from unwritten_assets.score_tables import publish_scores, speech_columns
 from unwritten_assets.speech import audio, inputs
 from unwritten_assets.stage import Check, Outcome, Step, recipe
-from unwritten_corpus.formats.alignments import read_alignment
+from unwritten_corpus.corpora.own_alignments import read_alignment
 from unwritten_corpus.metrics.alignment_table import alignment_table
 from unwritten_corpus.metrics.published import griko_figures
 from unwritten_corpus.metrics.scores import Entrant, Score, subsets, with_published

@@ -15,12 +15,12 @@ from numpy.typing import NDArray
 from unwritten_assets import pictures
 from unwritten_assets.corpus import MEDIA_READABLE, USABLE_ITEMS, MediaMemo, none_usable
 from unwritten_assets.stage import Check, Outcome, Step, recipe
-from unwritten_corpus import audio
-from unwritten_corpus.digests import file_digest
-from unwritten_corpus.files import atomically, file_stem, link
-from unwritten_corpus.parquet import column_matrix, vector_column
+from unwritten_corpus.media import audio
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import FRAMES_PER_S, Interval, Problem, Span, Utterance
+from unwritten_corpus.storage.digests import file_digest
+from unwritten_corpus.storage.files import atomically, file_stem, link
+from unwritten_corpus.storage.parquet import column_matrix, vector_column
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -156,8 +156,8 @@ def _draw(
 def _segment(
     reader: audio.AudioReader, root: Path, target: Path, item: Utterance
 ) -> dict[str, Any]:
+    from unwritten_corpus.media.silence import is_silent
     from unwritten_corpus.pauses import find_speech
-    from unwritten_corpus.silence import is_silent
 
     decoded = reader.read(root / item.media, item.start_s, item.end_s)
     with atomically(target) as draft:

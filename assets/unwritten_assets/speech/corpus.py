@@ -15,11 +15,11 @@ from unwritten_assets.corpus import (
     with_digests,
 )
 from unwritten_assets.stage import Check, Outcome, Step, recipe
-from unwritten_corpus import qa
-from unwritten_corpus.audio import AudioReader
+from unwritten_corpus import checks as qa
+from unwritten_corpus.corpora import griko_2018
+from unwritten_corpus.corpora.annotated.items import item_id
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.formats import griko_2018
-from unwritten_corpus.formats.annotated_items import item_id
+from unwritten_corpus.media.audio import AudioReader
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import Interval, Problem, SpeechCorpus, Transcription, Utterance
 from unwritten_corpus.statistics import TextStatistics, text_statistics
@@ -75,7 +75,7 @@ def utterances(step: Step, corpus: Corpus, channel: int | None) -> Outcome:
 def _cut_recordings(
     step: Step, root: Path, names: Sequence[str], channel: int | None
 ) -> tuple[list[Utterance], list[Problem]]:
-    from unwritten_corpus.cutting import cut_at_pauses
+    from unwritten_corpus.media.cutting import cut_at_pauses
 
     def cut(recording: Utterance) -> dict[str, Any]:
         with closing(AudioReader(channel)) as reader:

@@ -14,16 +14,16 @@ from unwritten_assets.speech import audio, results
 from unwritten_assets.speech.corpus import read_speech
 from unwritten_assets.speech.results import Defaults
 from unwritten_assets.stage import Outcome, Step, recipe
-from unwritten_corpus.audio import SAMPLE_RATE, AudioReader
-from unwritten_corpus.digests import file_digest
 from unwritten_corpus.exports.kaldi import KaldiRecording, Segment, write_data_folder
 from unwritten_corpus.exports.lexicon import build_lexicon
-from unwritten_corpus.exports.sheets import write_sheet
-from unwritten_corpus.files import atomically, file_stem, link
+from unwritten_corpus.media.audio import SAMPLE_RATE, AudioReader
+from unwritten_corpus.media.sound_files import libsndfile_name
 from unwritten_corpus.metrics.scores import subsets
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import Interval, Utterance
-from unwritten_corpus.sound_files import libsndfile_name
+from unwritten_corpus.storage.digests import file_digest
+from unwritten_corpus.storage.files import atomically, file_stem, link
+from unwritten_corpus.tables.sheets import write_sheet
 
 _KALDI_VERSION = 2
 _PREVIEW_ROWS = 12

@@ -10,12 +10,13 @@ from unwritten_assets.corpus import Corpus
 from unwritten_assets.speech import audio
 from unwritten_assets.speech.corpus import Fold, read_speech
 from unwritten_assets.stage import Check, Outcome, Step, recipe
-from unwritten_corpus import qa, windows, zrc
-from unwritten_corpus.audio import cut, write_audio
-from unwritten_corpus.files import file_stem
+from unwritten_corpus import checks as qa
+from unwritten_corpus.annotations.textgrids import write_textgrid
+from unwritten_corpus.media.audio import cut, write_audio
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import GRAPHEME_TIER, SILENCE_TIER, WORD_TIER, Interval, tier
-from unwritten_corpus.textgrids import write_textgrid
+from unwritten_corpus.reference import windows, zrc
+from unwritten_corpus.storage.files import file_stem
 
 _CHECKS = (
     Check("positive_spans", "Every annotated span ends after it starts."),

@@ -11,8 +11,8 @@ from unwritten_assets.speech import corpus as texts
 from unwritten_assets.speech.results import Defaults
 from unwritten_assets.speech.settings import SpeechSettings
 from unwritten_assets.stage import Graph
-from unwritten_corpus.formats import FORMATS, griko_2018
-from unwritten_corpus.formats.base import Contents
+from unwritten_corpus.corpora import FORMATS, griko_2018
+from unwritten_corpus.corpora.base import Contents
 from unwritten_corpus.metrics.scores import Entrant
 from unwritten_models.speech import systems
 from unwritten_models.speech.systems import System

@@ -9,11 +9,11 @@ from unwritten_assets.report.page import Entry, Outline, media_name, write_repor
 from unwritten_assets.speech import audio, results
 from unwritten_assets.speech.results import Defaults
 from unwritten_assets.stage import Outcome, Step, recipe
-from unwritten_corpus.audio import HOP, Samples
-from unwritten_corpus.exports.tiers import lanes
-from unwritten_corpus.files import link
+from unwritten_corpus.annotations.new_tiers import lanes
+from unwritten_corpus.media.audio import HOP, Samples
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import TRANSLATION_TIER, WORD_TIER, Interval, Utterance, tier
+from unwritten_corpus.storage.files import link
 
 _GOLD = {"gold words": WORD_TIER, "gold alignment": TRANSLATION_TIER}
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from unwritten_assets.speech import audio
 from unwritten_assets.stage import Step
-from unwritten_corpus.exports.tiers import meeting
+from unwritten_corpus.annotations.new_tiers import meeting
 from unwritten_corpus.records import (
     SIL,
     TRANSLATION_TIER,

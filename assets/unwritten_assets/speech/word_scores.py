@@ -6,13 +6,13 @@ from unwritten_assets.score_tables import Column, publish_scores, speech_columns
 from unwritten_assets.speech import audio, inputs
 from unwritten_assets.speech.gold import fold_numbers
 from unwritten_assets.stage import Outcome, Step, recipe
-from unwritten_corpus import zrc
 from unwritten_corpus.metrics import word_table
 from unwritten_corpus.metrics.bootstrap import Estimate
 from unwritten_corpus.metrics.published import griko_figures
 from unwritten_corpus.metrics.scores import Entrant, Score, subsets, with_published
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import GRAPHEME_TIER, Interval, Utterance, tier
+from unwritten_corpus.reference import zrc
 from unwritten_corpus.segments import Word, write_classes
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from unwritten_corpus.files import file_stem
+from unwritten_corpus.storage.files import file_stem
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from unwritten_corpus.digests import digest_of
+from unwritten_corpus.storage.digests import digest_of
 
 Figures = dict[tuple[str, ...], float]
 

@@ -10,9 +10,9 @@ from unwritten_corpus.metrics import boundaries, lexicon
 from unwritten_corpus.metrics.bootstrap import Counts, Estimate, estimate, precision_recall, ratio
 from unwritten_corpus.metrics.scores import Entrant, Score
 from unwritten_corpus.records import SIL
+from unwritten_corpus.reference.zrc import Reference
 from unwritten_corpus.segments import Word, by_seed
 from unwritten_corpus.statistics import text_statistics
-from unwritten_corpus.zrc import Reference
 
 Run = Mapping[str, Sequence[Word]]
 Estimates = dict[str, Estimate]

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from unwritten_corpus.digests import digest_of
-from unwritten_corpus.memo import Memo
+from unwritten_corpus.storage.digests import digest_of
+from unwritten_corpus.storage.memo import Memo
 from unwritten_models.sign.feature_store import (
     StoredClip,
     clip_path,

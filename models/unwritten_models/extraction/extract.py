@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from unwritten_corpus.digests import digest_of
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.footage import Footage
+from unwritten_corpus.media.footage import Footage
 from unwritten_corpus.progress import Progress, duration, log
+from unwritten_corpus.storage.digests import digest_of
 from unwritten_models.extraction.cache import FeatureCache
 from unwritten_models.extraction.preprocessing import Preprocessing
 from unwritten_models.sign.feature_store import StoredClip

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from unwritten_corpus.downloads import download
 from unwritten_corpus.errors import InputError
+from unwritten_corpus.storage.downloads import download
 from unwritten_models.extraction.preprocessing import WEIGHTS, Backbone
 from unwritten_models.sign.feature_store import Features
 

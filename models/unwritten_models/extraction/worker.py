@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.footage import Footage, Survey
-from unwritten_corpus.video import sample_frames
+from unwritten_corpus.media.footage import Footage, Survey
+from unwritten_corpus.media.video import sample_frames
 from unwritten_models.extraction.frame_backbones import FrameExtractor
 from unwritten_models.extraction.preprocessing import WEIGHTS, Backbone, Preprocessing
 from unwritten_models.sign.feature_store import Features, write_features

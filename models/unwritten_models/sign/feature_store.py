@@ -10,9 +10,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from unwritten_corpus.files import atomically, file_stem
-from unwritten_corpus.parquet import column_matrix, read_records, vector_column, write_records
 from unwritten_corpus.records import VIDEO_FPS
+from unwritten_corpus.storage.files import atomically, file_stem
+from unwritten_corpus.storage.parquet import (
+    column_matrix,
+    read_records,
+    vector_column,
+    write_records,
+)
 
 Features = NDArray[np.float32]
 """`(positions, scales, dim)`."""

@@ -8,7 +8,7 @@ from typing import Any
 from torch import Tensor
 
 from unwritten_corpus.errors import InputError, require_known_format
-from unwritten_corpus.files import atomically
+from unwritten_corpus.storage.files import atomically
 
 FORMAT = 1
 

@@ -13,7 +13,7 @@ import sentencepiece
 from numpy.typing import NDArray
 
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.parquet import column_matrix, vector_column
+from unwritten_corpus.storage.parquet import column_matrix, vector_column
 
 _WORD_START = "▁"
 _MODEL, _PIECES = "_sentencepiece.model", "pieces.parquet"

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from unwritten_corpus.annotations.document import Document
+from unwritten_corpus.annotations.reading import has_suffix, read_document
+from unwritten_corpus.annotations.tier_roles import Candidate, candidates
+from unwritten_corpus.corpora import FORMATS
+from unwritten_corpus.corpora.annotated.folders import Folder, several_videos
+from unwritten_corpus.corpora.base import TierChoice
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.formats import FORMATS
-from unwritten_corpus.formats.annotations import Document
-from unwritten_corpus.formats.base import TierChoice
-from unwritten_corpus.formats.documents import has_suffix, read_document
-from unwritten_corpus.formats.folders import Folder, several_videos
-from unwritten_corpus.formats.tier_roles import Candidate, candidates
 from unwritten_pipelines.init.proposal import HINTS, MOST_CHOICES, Proposal, quoted
 
 _MOST_DOCUMENTS = 200

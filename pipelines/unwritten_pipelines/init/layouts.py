@@ -5,15 +5,16 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from unwritten_corpus.annotations.reading import has_suffix
+from unwritten_corpus.corpora import FORMATS
+from unwritten_corpus.corpora.base import Source
+from unwritten_corpus.corpora.table import reader as table
+from unwritten_corpus.corpora.table.split_files import split_in_name
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.formats import FORMATS, table
-from unwritten_corpus.formats.base import Source
-from unwritten_corpus.formats.documents import has_suffix
-from unwritten_corpus.formats.grids import TABLE_SUFFIXES
-from unwritten_corpus.formats.split_files import split_in_name
-from unwritten_corpus.listing import EntryKind, files_under, walk
-from unwritten_corpus.media_kinds import media_kind
+from unwritten_corpus.media.kinds import media_kind
 from unwritten_corpus.records import SPLITS
+from unwritten_corpus.storage.listing import EntryKind, files_under, walk
+from unwritten_corpus.tables.grids import TABLE_SUFFIXES
 
 _PUBLISHED = "griko", "mboshi", "phoenix"
 _ARCHIVE_LEVELS = 3

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from unwritten_corpus.listing import relative_name
+from unwritten_corpus.storage.listing import relative_name
 from unwritten_corpus.text import tidy
 
 MOST_CHOICES = 40

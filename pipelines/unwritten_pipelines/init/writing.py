@@ -5,15 +5,15 @@ import unicodedata
 from pathlib import Path
 
 from unwritten_assets.corpus import Corpus
-from unwritten_corpus.digests import signature
+from unwritten_corpus.corpora import FORMATS
+from unwritten_corpus.corpora.account import INPUTS_USED
+from unwritten_corpus.corpora.annotated.folders import Folder
+from unwritten_corpus.corpora.base import Source
+from unwritten_corpus.corpora.table.columns import columns_line
+from unwritten_corpus.corpora.table.split_files import split_files_line
 from unwritten_corpus.errors import InputError, reaching
-from unwritten_corpus.formats import FORMATS
-from unwritten_corpus.formats.account import INPUTS_USED
-from unwritten_corpus.formats.base import Source
-from unwritten_corpus.formats.columns import columns_line
-from unwritten_corpus.formats.folders import Folder
-from unwritten_corpus.formats.split_files import split_files_line
 from unwritten_corpus.records import Problem, SignCorpus
+from unwritten_corpus.storage.digests import signature
 from unwritten_pipelines.console import print_account
 from unwritten_pipelines.init.annotated import propose_reading
 from unwritten_pipelines.init.layouts import Layout, layouts

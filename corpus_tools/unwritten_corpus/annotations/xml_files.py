@@ -1,0 +1,59 @@
+"""XML as a tree, with no entity expanded and nothing fetched."""
+
+from pathlib import Path
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
+
+from unwritten_corpus.annotations.document import MAX_DOCUMENT_BYTES
+from unwritten_corpus.errors import InputError
+from unwritten_corpus.text import read_bytes
+
+MAX_DEPTH = 32
+
+
+class _Enough(Exception):
+    pass
+
+
+def read_xml(path: Path, until: str = "") -> Element:
+    """The root or, if `until` names an element, the first of those, with no more parsed.
+
+    Comments and namespace prefixes stay as they are, so that the tree can be written again.
+    """
+    parser, builder = expat.ParserCreate(), TreeBuilder(insert_comments=True, insert_pis=True)
+    depth = 0
+
+    def refuse(cause: str) -> None:
+        raise InputError(f"{path}, line {parser.CurrentLineNumber}: {cause}")
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal depth
+        if (depth := depth + 1) > MAX_DEPTH:
+            refuse(f"elements are nested past the limit of {MAX_DEPTH}. Save it again from ELAN.")
+        builder.start(tag, attributes)
+
+    def end(tag: str) -> None:
+        nonlocal depth
+        depth -= 1
+        element = builder.end(tag)
+        if tag == until:
+            raise _Enough(element)
+
+    def entity(*_: object) -> None:
+        refuse("uses XML entities, which are not expanded. Write their text in their place.")
+
+    parser.buffer_text = True
+    parser.StartElementHandler, parser.EndElementHandler = start, end
+    parser.CharacterDataHandler = builder.data
+    parser.CommentHandler, parser.ProcessingInstructionHandler = builder.comment, builder.pi
+    parser.EntityDeclHandler = parser.SkippedEntityHandler = entity
+    try:
+        parser.Parse(read_bytes(path, MAX_DOCUMENT_BYTES).lstrip(b" \t\r\n"), True)
+    except _Enough as enough:
+        found: Element = enough.args[0]
+        return found
+    except (expat.ExpatError, LookupError, ValueError) as error:
+        raise InputError(
+            f"{path}: not well-formed XML ({error}). Mend it there, or restore a backup."
+        ) from error
+    return builder.close()

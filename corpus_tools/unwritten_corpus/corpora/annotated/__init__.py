@@ -1,0 +1,1 @@
+"""Folders of recordings with ELAN, Praat or subtitle files."""

@@ -1,0 +1,163 @@
+"""A folder of annotation files and recordings, and which recording goes with which tier."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from unwritten_corpus.annotations.document import AnnotationTier, Document, MediaLink, match
+from unwritten_corpus.annotations.eaf import read_links
+from unwritten_corpus.annotations.reading import EAF, SUFFIXES, TEXTGRID, has_suffix
+from unwritten_corpus.corpora.annotated.pairing import (
+    Pairing,
+    Place,
+    Recording,
+    link_name,
+    place_of,
+)
+from unwritten_corpus.corpora.base import Kind, Source
+from unwritten_corpus.errors import InputError
+from unwritten_corpus.media.kinds import kind_by_name, media_kind, preference, tracks
+from unwritten_corpus.storage.digests import signature
+from unwritten_corpus.storage.listing import files_under, relative_name
+from unwritten_corpus.text import fold
+
+_VIDEOS_ASKED = 20
+
+
+class Folder:
+    """One look at a corpus. It reads no more than the headers of files.
+
+    `documents` are the annotation files of the corpus's own format. `companions` are its other
+    ELAN and Praat files, which are read for a recording that has no document.
+    """
+
+    def __init__(self, source: Source, suffixes: tuple[str, ...]) -> None:
+        self.source, self._suffixes = source, suffixes
+        is_one_file = source.path.is_file()
+        if is_one_file:
+            files = files_under(source.root, strict=False, depth=1)
+        else:
+            files = files_under(source.path)
+        self._annotation_files = [path for path in files if has_suffix(path, SUFFIXES)]
+        chosen = [path for path in self._annotation_files if match(source.files, path.name)]
+        if is_one_file:
+            chosen = [source.path]
+        self.documents = [path for path in chosen if is_one_file or has_suffix(path, suffixes)]
+        others = {*chosen} - {*self.documents}
+        self.companions = [p for p in chosen if p in others and has_suffix(p, (EAF, TEXTGRID))]
+        self._own_media = [path for path in files if media_kind(path)]
+        elsewhere = files_under(source.media) if source.media else []
+        self._media = [*dict.fromkeys([*self._own_media, *filter(media_kind, elsewhere)])]
+        links = {path: _links_of(path) for path in [*self._annotation_files, *chosen]}
+        self._pairing = Pairing(links, self._media, video_only=source.kind == "sign")
+
+    def kind(self) -> Kind | None:
+        """None where the files would suit either."""
+        source = self.source
+        if source.kind:
+            return source.kind
+        if source.tiers.transcription or source.tiers.words or self._suffixes == (TEXTGRID,):
+            return "speech"
+        paths = self._media or [r.path for d in self.documents for r in self.recordings(d)]
+        videos = [path for path in paths if media_kind(path) == "video"]
+        is_silent = not any("audio" in tracks(video) for video in videos[:_VIDEOS_ASKED])
+        if videos and videos == paths and is_silent:
+            return "sign"
+        return "speech" if paths and not (videos and self.documents) else None
+
+    def recordings(self, document: Path) -> list[Recording]:
+        return self._pairing.recordings(document)
+
+    def media_files(self, document: Path) -> list[Path]:
+        """Those that it needs or, if it has none, those that its links point to."""
+        if not (found := self.recordings(document)):
+            return self._pairing.lost_paths(document)
+        # Speech uses one recording, and the video beside it is too large to digest for nothing.
+        uses_one = self.source.kind == "speech" and not self.source.cameras
+        return [recording.path for recording in (found[:1] if uses_one else found)]
+
+    def recording_for(self, document: Document, tier: AnnotationTier) -> Recording:
+        """The one that `cameras` gives this tier, or else the only one that it can be."""
+        found = self.recordings(document.path)
+        cameras = (
+            camera
+            for tiers, camera in self.source.cameras
+            if any(tier is picked for picked in document.pick([tiers]))
+        )
+        if camera := next(cameras, None):
+            found = [r for r in found if any(match(camera, name) for name in _names(document, r))]
+        elif self.source.kind == "sign" and (videos := several_videos(document)):
+            raise InputError(
+                f"links {', '.join(videos)}, and nothing says which shows the signer of "
+                f'{tier.name}. Set cameras = {{ "{tier.name}" = "NAME" }} in the project file. '
+                "Both sides may be patterns."
+            )
+        if not found:
+            raise InputError(self._no_recording(document, tier))
+        return found[0]
+
+    def unannotated(self, claiming: Iterable[Path]) -> tuple[list[Path], dict[Path, Path]]:
+        """Recordings that none of these files claims, each in its best form.
+
+        Also gives, for each file that is only another form of a recording, that recording.
+        """
+        if not self.source.path.is_dir():
+            return [], {}
+        claimed: dict[Place, Path] = {}
+        for document in claiming:
+            for recording in self.recordings(document):
+                claimed.setdefault(place_of(recording.path), recording.path)
+        by_stem = {fold(path.stem): path for path in claimed.values()}
+        suffixes = {(fold(path.stem), path.suffix.lower()) for path in claimed.values()}
+        free: dict[Place, Path] = {}
+        copies: dict[Path, Path] = {}
+        for path in sorted(self._own_media, key=preference):
+            place, stem = place_of(path), fold(path.stem)
+            original = claimed.get(place) or free.get(place)
+            # Elsewhere, the same name is a copy if its form differs, and else another session.
+            if not original and (stem, path.suffix.lower()) not in suffixes:
+                original = by_stem.get(stem)
+            if original and original != path:
+                copies[path] = original
+            elif not original and match(self.source.files, path.name):
+                free[place] = path
+        return sorted(free.values()) if self.source.kind != "sign" else [], copies
+
+    def left_out(self) -> list[Path]:
+        """The annotation files that `files` does not pick."""
+        return [p for p in self._annotation_files if not match(self.source.files, p.name)]
+
+    def _no_recording(self, document: Document, tier: AnnotationTier) -> str:
+        names = dict.fromkeys(filter(None, map(link_name, document.links)))
+        wanted = " or ".join([*names, f"{document.path.stem}.*"])
+        reason = f"found no recording for {tier.name}. Put {wanted} beside it, link it, "
+        reason += "or set media or cameras in the project file."
+        if namesakes := self._pairing.namesakes(document.path):
+            name = relative_name(namesakes[0], self.source.root)
+            reason += f" {name} is not taken, as it may belong to another file or session."
+        return reason
+
+
+def several_videos(document: Document) -> list[str]:
+    """The names of the videos that a file links, if they are not all forms of one."""
+    names = map(link_name, document.links)
+    videos = [name for name in names if kind_by_name(name) == "video"]
+    return videos if len({Path(name).stem for name in videos}) > 1 else []
+
+
+def _links_of(document: Path) -> tuple[MediaLink, ...]:
+    return _links(document, signature(document)) if has_suffix(document, (EAF,)) else ()
+
+
+@lru_cache(maxsize=50_000)
+def _links(document: Path, _signature: str) -> tuple[MediaLink, ...]:
+    # A file that cannot be parsed is reported when the corpus is read.
+    with suppress(InputError):
+        return read_links(document)
+    return ()
+
+
+def _names(document: Document, recording: Recording) -> list[str]:
+    linked = [] if recording.link is None else [link_name(document.links[recording.link])]
+    return [recording.path.name, recording.path.stem, *linked]

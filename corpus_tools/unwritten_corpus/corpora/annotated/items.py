@@ -1,0 +1,108 @@
+"""The sentences of annotation files as items: each with an id, on the clock of its recording."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from unwritten_corpus.annotations.document import Annotation
+from unwritten_corpus.corpora.account import Account
+from unwritten_corpus.corpora.annotated.pairing import Recording
+from unwritten_corpus.corpora.annotated.sentences import TIMED_ROLES, Sentence, Track
+from unwritten_corpus.records import (
+    END_SLACK_S,
+    MAX_UTTERANCE_CHARS,
+    MAX_UTTERANCE_S,
+    SILENCE_TIER,
+    TRANSLATION_TIER,
+    WORD_TIER,
+    Interval,
+    Placement,
+    Transcription,
+    Utterance,
+)
+from unwritten_corpus.text import bare, fold, tidy
+
+_TIERS = dict(zip(TIMED_ROLES, (WORD_TIER, TRANSLATION_TIER, SILENCE_TIER), strict=True))
+
+
+def item_id(name: str, start_s: float, mark: str = "") -> str:
+    """It goes by time, so that adding an annotation renames no other."""
+    stem = tidy(os.path.splitext(name)[0])  # noqa: PTH122, as the folder is part of it
+    return "_".join(filter(None, [stem, f"{round(1000 * start_s):08}", mark]))
+
+
+@dataclass
+class Items:
+    """What the files read so far have given. `utterances` is by folded id."""
+
+    account: Account
+    utterances: dict[str, Utterance] = field(default_factory=dict)
+    placements: list[Placement] = field(default_factory=list)
+    transcriptions: list[Transcription] = field(default_factory=list)
+    times: list[Interval] = field(default_factory=list)
+
+    def add(self, document: Path, track: Track, media: Recording) -> None:
+        name, media_name = self.account.name(document), self.account.name(media.path)
+        for sentence in track.sentences:
+            new_id = self._free_id(item_id(name, sentence.start_s, track.mark))
+            if fault := _fault(sentence, media.origin_s):
+                place = f"{name}, {track.tier.name} at {sentence.start_s:g} s"
+                self.account.set_aside(new_id, f"{place}: {fault}")
+                continue
+            start_s = max(round(sentence.start_s + media.origin_s, 9), 0.0)
+            self.utterances[fold(new_id)] = Utterance(
+                id=new_id,
+                media=media_name,
+                start_s=start_s,
+                end_s=round(sentence.end_s + media.origin_s, 9),
+                translation=sentence.translation,
+                speaker=tidy(sentence.speaker or track.tier.participant or track.mark),
+            )
+            self.placements.append(Placement(new_id, name, media.origin_s, track.mark))
+            words = sentence.timed.get("words", [])
+            if text := sentence.transcription or tidy(" ".join(word.text for word in words)):
+                self.transcriptions.append(Transcription(new_id, text, text))
+            self.times += _intervals(new_id, sentence, start_s - media.origin_s)
+
+    def _free_id(self, wanted: str) -> str:
+        free, repeats = wanted, 1
+        while fold(free) in self.utterances:
+            repeats += 1
+            free = f"{wanted}_{repeats}"
+        return free
+
+
+def _fault(sentence: Sentence, origin_s: float) -> str | None:
+    if sentence.end_s <= max(sentence.start_s, -origin_s) or (
+        sentence.start_s + origin_s < -END_SLACK_S
+    ):
+        return "has no length, or starts before its recording. Correct its times."
+    if sentence.end_s - sentence.start_s > MAX_UTTERANCE_S:
+        return f"lasts over the limit of {MAX_UTTERANCE_S} s. Cut it into sentences."
+    if max(len(sentence.transcription), len(sentence.translation)) > MAX_UTTERANCE_CHARS:
+        return f"is over the limit of {MAX_UTTERANCE_CHARS:,} characters. Cut it into sentences."
+    return None
+
+
+def _intervals(name: str, sentence: Sentence, zero_s: float) -> Iterator[Interval]:
+    for role, spans in sentence.timed.items():
+        # Times that were only shared out are no gold.
+        if any(span.within for span in spans):
+            continue
+        spans = sorted(spans, key=lambda span: span.start_s)
+        if role == "translation_words":
+            spans = _in_written_order(spans, sentence.translation.split(), zero_s)
+        for k, span in enumerate(spans):
+            label = "" if role == "silences" else tidy(span.text)
+            times = (max(round(time - zero_s, 6), 0.0) for time in (span.start_s, span.end_s))
+            yield Interval(name, _TIERS[role], k, label, *times)
+
+
+def _in_written_order(spans: list[Annotation], words: list[str], zero_s: float) -> list[Annotation]:
+    """A tier lists a translation's words as they are heard. One that is not heard has no length."""
+    waiting: dict[str, list[Annotation]] = {}
+    for span in reversed(spans):
+        waiting.setdefault(bare(span.text), []).append(span)
+    ordered = [(waiting.get(bare(w)) or [Annotation(zero_s, zero_s, w)]).pop() for w in words]
+    return spans if any(waiting.values()) else ordered

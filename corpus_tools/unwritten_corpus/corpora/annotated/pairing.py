@@ -1,0 +1,204 @@
+"""Which recordings each annotation file belongs to. No link is ever fetched.
+
+Recorders start counting again on each card, so a name alone proves little. A recording is taken
+from another folder only if nothing else could claim it.
+"""
+
+import os
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
+
+from unwritten_corpus.annotations.document import MediaLink
+from unwritten_corpus.annotations.reading import SRT, VTT, has_suffix
+from unwritten_corpus.media.kinds import MediaKind, kind_by_name, media_kind, preference
+from unwritten_corpus.storage.paths import PathFinder, is_absolute
+from unwritten_corpus.text import fold
+
+Place = tuple[Path, str]
+"""A folder and a folded stem, which all the forms of one recording share."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    """`link` is the place of the link that led to it, if one did."""
+
+    path: Path
+    origin_s: float = 0
+    link: int | None = None
+
+
+@dataclass(frozen=True)
+class _Wish:
+    """A recording that a file asks for by name, and that is not beside it."""
+
+    document: Path
+    stem: str
+    link_folders: tuple[str, ...] = ()
+
+
+def place_of(path: Path) -> Place:
+    return path.parent, fold(path.stem)
+
+
+def link_name(link: MediaLink) -> str:
+    return PurePosixPath((link.relative_url or link.url).replace("\\", "/")).name
+
+
+class Pairing:
+    """Pairs all the annotation files of a corpus at once, since each bears on the others."""
+
+    def __init__(
+        self, links: Mapping[Path, Sequence[MediaLink]], media: Collection[Path], video_only: bool
+    ) -> None:
+        self._links, self._finder = links, PathFinder()
+        self._kinds: tuple[MediaKind, ...] = ("video",) if video_only else ("audio", "video")
+        self._annotated_folders = {document.parent for document in links}
+        self._forms: dict[Place, list[Path]] = {}
+        for path in sorted(media, key=preference):
+            if media_kind(path) in self._kinds:
+                self._forms.setdefault(place_of(path), []).append(path)
+        self._places: dict[str, list[Place]] = {}
+        for place in self._forms:
+            self._places.setdefault(place[1], []).append(place)
+        self._near = {d: [self._linked(d, link) for link in own] for d, own in links.items()}
+        self._claims: dict[Place, set[Place]] = {}
+        for document, paths in self._near.items():
+            near = [place_of(path) for path in paths if path] or [self._namesake(document)]
+            for place in near:
+                self._claims.setdefault(place, set()).add(self._namesake(document))
+        self._granted = self._grant([w for document in links for w in self._wishes(document)])
+
+    def recordings(self, document: Path) -> list[Recording]:
+        """Those that its links lead to or, failing that, the one of its own name. Sound first."""
+        links, found = self._links[document], dict[Path, Recording]()
+        for k, (link, path) in enumerate(zip(links, self._near[document], strict=True)):
+            path = path or self._form(self._granted.get(_wish(document, link)), link_name(link))
+            if path:
+                found.setdefault(path, Recording(path, link.origin_s, k))
+        if found:
+            return sorted(found.values(), key=lambda own: media_kind(own.path) != "audio")
+        place = self._namesake(document)
+        if not (
+            path := self._form(place) or self._form(self._granted.get(_Wish(document, place[1])))
+        ):
+            return []
+        # It stands in for a lost link, whose offset still holds.
+        alike = [k for k, s in enumerate(links) if kind_by_name(link_name(s)) == media_kind(path)]
+        if not (lost := alike or [k for k, link in enumerate(links) if self._could_serve(link)]):
+            return [Recording(path)]
+        return [Recording(path, links[lost[0]].origin_s, lost[0])]
+
+    def namesakes(self, document: Path) -> list[Path]:
+        """Recordings in other folders that have a name which this file asks for."""
+        stems = dict.fromkeys(wish.stem for wish in self._wishes(document))
+        return [self._forms[place][0] for stem in stems for place in self._places.get(stem, ())]
+
+    def lost_paths(self, document: Path) -> list[Path]:
+        """Where its relative links point."""
+        urls = (url for link in self._links[document] for url in _urls(link)[:1])
+        return [Path(os.path.normpath(document.parent / u)) for u in urls if not is_absolute(u)]
+
+    def _could_serve(self, link: MediaLink) -> bool:
+        return bool(link_name(link)) and kind_by_name(link_name(link)) in (None, *self._kinds)
+
+    def _linked(self, document: Path, link: MediaLink) -> Path | None:
+        """By its relative path, or by its name beside the file."""
+        if not self._could_serve(link):
+            return None
+        for url in _urls(link):
+            found = [] if is_absolute(url) else self._finder.follow(document.parent, url)
+            if len(found) == 1 and found[0].is_file() and media_kind(found[0]) in self._kinds:
+                return found[0]
+        # A link into another session's folder says nothing of the namesake in this one.
+        names = (PurePosixPath(url) for url in _urls(link) if not _is_other_session(document, url))
+        beside = (self._form((document.parent, fold(name.stem)), name.name) for name in names)
+        return next(filter(None, beside), None)
+
+    def _form(self, place: Place | None, name: str = "") -> Path | None:
+        """The form of a recording that has this name's suffix, or else its best."""
+        forms = self._forms.get(place, []) if place else []
+        exact = [path for path in forms if path.suffix.lower() == Path(name).suffix.lower()]
+        return next(iter(exact or forms), None)
+
+    def _namesake(self, document: Path) -> Place:
+        """Where a recording of the file's own name would be. `talk.de.srt` goes with `talk`."""
+        place, short = place_of(document), fold(Path(document.stem).stem)
+        has_language = re.search(r"\.[^\W\d]{2,3}(-\w+)?$", document.stem)
+        if place[1] not in self._places and (has_language or has_suffix(document, (SRT, VTT))):
+            return document.parent, short
+        return place
+
+    def _wishes(self, document: Path) -> Iterator[_Wish]:
+        near = self._near[document]
+        for link, path in zip(self._links[document], near, strict=True):
+            if not path and self._could_serve(link):
+                yield _wish(document, link)
+        if not any(near) and (place := self._namesake(document)) not in self._forms:
+            yield _Wish(document, place[1])
+
+    def _grant(self, wishes: Sequence[_Wish]) -> dict[_Wish, Place]:
+        """A recording goes to the file that is nearest to it, if no other of either is as near."""
+        by_link = {(wish.document, wish.stem) for wish in wishes if wish.link_folders}
+        wishes = [w for w in wishes if w.link_folders or (w.document, w.stem) not in by_link]
+        choices = {wish: self._nearest(wish) for wish in wishes}
+        bids: dict[Place, dict[tuple[int, int], set[Place]]] = {}
+        for wish, (nearness, places) in choices.items():
+            for place in places:
+                bidders = bids.setdefault(place, {}).setdefault(nearness, set())
+                bidders.add(self._namesake(wish.document))
+        return {
+            wish: places[0]
+            for wish, (nearness, places) in choices.items()
+            if len(places) == 1
+            and nearness == max(bids[places[0]])
+            and len(bids[places[0]][nearness]) == 1
+        }
+
+    def _nearest(self, wish: _Wish) -> tuple[tuple[int, int], list[Place]]:
+        """By the folders that both lie in, then by the names that their other folders share."""
+        own, by_nearness = wish.document.parent.parts, dict[tuple[int, int], list[Place]]()
+        known = {*map(fold, own), fold(wish.document.stem), *wish.link_folders}
+        for place in self._places.get(wish.stem, ()):
+            if self._claims.get(place, set()) - {self._namesake(wish.document)}:
+                continue
+            folder = place[0]
+            n_shared = len(os.path.commonprefix([own, folder.parts]))  # noqa: RUF071
+            names = {*map(fold, folder.parts[n_shared:])}
+            strange = names - known
+            is_session = strange and folder in self._annotated_folders
+            sessions = [*map(fold, own[n_shared:]), *wish.link_folders]
+            if not is_session and not _differ_in_digits(strange, sessions):
+                by_nearness.setdefault((n_shared, len(names & known)), []).append(place)
+        return max(by_nearness.items(), default=((0, 0), []), key=lambda pair: pair[0])
+
+
+def _unquoted(url: str) -> str:
+    """A file's name need not be UTF-8."""
+    return unquote(url, errors="surrogateescape")
+
+
+def _urls(link: MediaLink) -> list[str]:
+    """The relative one first, each as written and then without its percent escapes."""
+    urls = [url.replace("\\", "/") for url in (link.relative_url, link.url) if url]
+    urls = [re.sub(r"^file:/*(?=\.)", "", url) for url in urls]
+    return [*dict.fromkeys(spelling for url in urls for spelling in (url, _unquoted(url)))]
+
+
+def _wish(document: Path, link: MediaLink) -> _Wish:
+    folders = (fold(part) for url in _urls(link) for part in PurePosixPath(url).parts[:-1])
+    stem = PurePosixPath(_unquoted(link_name(link))).stem
+    return _Wish(document, fold(stem), tuple(folders))
+
+
+def _is_other_session(document: Path, url: str) -> bool:
+    linked, own = fold(PurePosixPath(url).parent.name), fold(document.parent.name)
+    return not is_absolute(url) and linked != own and _differ_in_digits([linked], [own])
+
+
+def _differ_in_digits(names: Collection[str], others: Collection[str]) -> bool:
+    """Whether one is to another as `day1` is to `day2`."""
+    shapes = {re.sub(r"\d+", "0", other) for other in others}
+    return any(re.sub(r"\d+", "0", name) in shapes for name in names)

@@ -1,0 +1,202 @@
+"""From the tiers of one file to sentences: each speaker's text, translation and timed words."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+
+from unwritten_corpus.annotations.document import Annotation, AnnotationTier, Document, match
+from unwritten_corpus.corpora.base import TierChoice
+from unwritten_corpus.errors import InputError
+from unwritten_corpus.text import tidy
+
+TIMED_ROLES = ("words", "translation_words", "silences")
+
+_SENTENCE_PAUSE_S = 0.5
+"""Where only words are annotated, a pause this long ends a sentence."""
+
+
+@dataclass
+class Sentence:
+    """Times are the file's own. `timed` has the annotations of each of `TIMED_ROLES`."""
+
+    start_s: float
+    end_s: float
+    transcription: str = ""
+    translation: str = ""
+    speaker: str = ""
+    timed: dict[str, list[Annotation]] = field(default_factory=dict)
+
+
+@dataclass
+class Track:
+    """One speaker's sentences, in order. `tier` is the one that they were cut by."""
+
+    tier: AnnotationTier
+    mark: str
+    sentences: list[Sentence]
+
+    def overlapping(self, span: Annotation) -> range:
+        first = bisect_right(self.sentences, span.start_s, key=lambda s: s.end_s)
+        return range(first, bisect_left(self.sentences, span.end_s, key=lambda s: s.start_s))
+
+
+def read_tracks(document: Document, choice: TierChoice) -> tuple[list[Track], list[str]]:
+    """Each speaker's sentences, and a note of each annotation that belongs to none."""
+    tracks = [
+        Track(tier, _mark(tier, choice.transcription), _sentences(tier, "transcription"))
+        for tier in document.pick(choice.transcription)
+    ]
+    _refuse_twins(document, "transcription", tracks)
+    _add_translations(document, choice, tracks)
+    if not tracks:
+        words = document.pick(choice.words)
+        tracks = [Track(tier, _mark(tier, choice.words), [*_runs(tier)]) for tier in words]
+    if len(tracks) > 1:
+        tracks = [replace(t, mark=t.mark or t.tier.participant or t.tier.name) for t in tracks]
+    strays = []
+    for role in TIMED_ROLES:
+        for tier in document.pick(patterns := getattr(choice, role)):
+            owners = _owners(tier, _mark(tier, patterns), tracks)
+            is_timed = tier.is_timed
+            for span in tier.filled:
+                # A sentence's only word fills it, which on an untimed tier says nothing.
+                span = span if is_timed else replace(span, within=(span.start_s, span.end_s))
+                near = (t.sentences[k] for t in owners for k in t.overlapping(span))
+                if sentence := max(near, key=_overlap_with(span), default=None):
+                    sentence.timed.setdefault(role, []).append(span)
+                elif role != "silences":
+                    text = tidy(span.text)[:60]
+                    strays.append(f'"{text}" at {span.start_s:g} s on {tier.name}')
+    return tracks, strays
+
+
+def _add_translations(document: Document, choice: TierChoice, tracks: list[Track]) -> None:
+    transcribed, alone, taken = [*tracks], [], dict[int, str]()
+    for tier in document.pick(choice.translation):
+        mark, translations = _mark(tier, choice.translation), _sentences(tier, "translation")
+        if not (owners := _owners(tier, mark, transcribed)):
+            alone.append(Track(tier, mark, translations))
+            continue
+        shares: list[list[Sentence]] = [[] for _ in owners]
+        for sentence in (sentence for sentence in translations if sentence.translation):
+            span = Annotation(sentence.start_s, sentence.end_s, "")
+            near = ([t.sentences[k] for k in t.overlapping(span)] for t in owners)
+            best = [max(map(_overlap_with(span), own), default=(0, 0)) for own in near]
+            shares[best.index(max(best))].append(sentence)
+        for track, share in zip(owners, shares, strict=True):
+            if share and (other := taken.setdefault(id(track), tier.name)) != tier.name:
+                raise _both(document, "translation", other, tier.name)
+            track.sentences = _paired(track, share)
+    _refuse_twins(document, "translation", alone)
+    tracks += alone
+
+
+def _paired(track: Track, translations: Sequence[Sentence]) -> list[Sentence]:
+    """Sentences that one translation covers become one. A translation of none stands alone."""
+    groups, alone = list(range(len(track.sentences))), []
+    for translated in translations:
+        span = Annotation(translated.start_s, translated.end_s, "")
+        covered = [k for k in track.overlapping(span) if _mostly_shared(track.sentences[k], span)]
+        if not covered:
+            alone.append(translated)
+            continue
+        first = track.sentences[covered[0]]
+        first.translation = tidy(f"{first.translation} {translated.translation}")
+        for k in range(covered[0], covered[-1] + 1):
+            groups[k] = groups[covered[0]]
+    pairs = groupby(zip(groups, track.sentences, strict=True), key=lambda pair: pair[0])
+    joined = [_joined([sentence for _, sentence in group]) for _, group in pairs]
+    return sorted([*joined, *alone], key=lambda sentence: sentence.start_s)
+
+
+def _joined(parts: Sequence[Sentence]) -> Sentence:
+    return replace(
+        parts[0],
+        end_s=max(part.end_s for part in parts),
+        transcription=tidy(" ".join(part.transcription for part in parts)),
+        translation=tidy(" ".join(part.translation for part in parts)),
+    )
+
+
+def _sentences(tier: AnnotationTier, role: str) -> list[Sentence]:
+    """Annotations that only share out a span, such as untimed words, make one sentence of it."""
+    sentences = []
+    spans = tier.filled if tier.gaps else tier.annotations
+    for _, group in groupby(enumerate(spans), key=lambda pair: pair[1].within or pair[0]):
+        parts = [part for _, part in group]
+        sentence = Sentence(*parts[0].within or (parts[0].start_s, parts[0].end_s))
+        sentence.speaker = parts[0].speaker
+        setattr(sentence, role, tidy(" ".join(part.text for part in parts)))
+        sentences.append(sentence)
+    return sentences
+
+
+def _runs(tier: AnnotationTier) -> Iterator[Sentence]:
+    run: list[Sentence] = []
+    for word in _sentences(tier, "transcription"):
+        if run and word.start_s - run[-1].end_s >= _SENTENCE_PAUSE_S:
+            yield _joined(run)
+            run = []
+        run.append(word)
+    if run:
+        yield _joined(run)
+
+
+def _mark(tier: AnnotationTier, patterns: Sequence[str]) -> str:
+    """The A of `tx@A`, or what a pattern's `*` stands for."""
+    if "@" in tier.name:
+        return tidy(tier.name.rpartition("@")[2])
+    matches = (match(pattern, tier.name) for pattern in patterns)
+    return next((found[1].strip(" _-") for found in matches if found and found.groups()), "")
+
+
+def _owners(tier: AnnotationTier, mark: str, tracks: Sequence[Track]) -> list[Track]:
+    """The tracks that a tier may belong to: those with the best sign of having its speaker."""
+
+    def signs(track: Track) -> tuple[bool, ...]:
+        return (
+            tier is track.tier or (bool(tier.root) and tier.root == track.tier.root),
+            bool(mark) and mark in (track.mark, track.tier.name),
+            bool(tier.participant) and tier.participant == track.tier.participant,
+        )
+
+    def is_another(track: Track) -> bool:
+        marked = "@" in tier.name and "@" in track.tier.name
+        named = bool(tier.participant and track.tier.participant)
+        return (marked or named) and not any(signs(track))
+
+    possible = [track for track in tracks if not is_another(track)]
+    best = max(map(signs, possible), default=())
+    return [track for track in possible if signs(track) == best]
+
+
+def _refuse_twins(document: Document, role: str, tracks: Sequence[Track]) -> None:
+    """Two tiers of one speaker are two languages or two spellings, which must not be mixed."""
+    seen: dict[tuple[str, str], Track] = {}
+    for track in (track for track in tracks if track.sentences):
+        tier = track.tier
+        who = tier.participant, track.mark if "@" in tier.name else ""
+        for key in [who] if any(who) else [("", tier.root)] if tier.root else []:
+            if (other := seen.setdefault(key, track)) is not track:
+                raise _both(document, role, other.tier.name, tier.name)
+
+
+def _both(document: Document, role: str, first: str, second: str) -> InputError:
+    return InputError(
+        f"{document.path}: both {first} and {second} give one speaker's {role}. "
+        f"Narrow tiers.{role} in the project file."
+    )
+
+
+def _overlap_with(span: Annotation) -> Callable[[Sentence], tuple[float, float]]:
+    """The time in common and, to break ties, how like the span a sentence is in length."""
+    return lambda s: (
+        round(min(s.end_s, span.end_s) - max(s.start_s, span.start_s), 6),
+        -abs(s.end_s - s.start_s - span.end_s + span.start_s),
+    )
+
+
+def _mostly_shared(sentence: Sentence, span: Annotation) -> bool:
+    shorter_s = min(sentence.end_s - sentence.start_s, span.end_s - span.start_s)
+    return 2 * _overlap_with(span)(sentence)[0] > shorter_s

@@ -1,0 +1,226 @@
+"""Proposing what each column of a table is for, from its name and from what it holds."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from pathlib import Path
+
+from unwritten_corpus.annotations.tier_roles import USUAL_NAMES
+from unwritten_corpus.corpora.rows import Places, parse_time
+from unwritten_corpus.media.kinds import kind_by_name, media_kind
+from unwritten_corpus.tables.grids import Grid
+from unwritten_corpus.text import fold
+
+SPLIT_NAMES = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["dev", "devel", "development", "val", "valid", "validation"], "dev"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+RANGE = re.compile(r"\[?([\d:.,]*\d)\s*(?:-+>?|[–—])\s*(\d[\d:.,]*)\]?")
+"""A start and an end in one cell."""
+
+_WORDS = {
+    "start": "start begin beginning onset from in tmin xmin inicio comienzo debut anfang beginn "
+    "inizio von desde mulai начало 开始",
+    "end": "end stop finish offset to out tmax xmax fin fim final ende fine bis hasta selesai "
+    "конец 结束",
+    "duration": "duration dur length len duracion duracao duree dauer durata",
+    "times": "time times timestamp timecode tc span interval tiempo temps zeit tempo",
+    "untimed": "date day year age x y char fecha datum",
+    "split": "split splits partition subset holdout heldout train test dev val",
+    "video": "video clip mp4 film movie frames",
+    "audio": "audio wav sound recording",
+    "media": "path file filename filepath media",
+    "person": "speaker signer participant client spk consultant locuteur hablante sprecher",
+    "id": "id name key utt uttid",
+    "text": "sentence text caption subtitle",
+    "translation": f"{USUAL_NAMES['translation']} english spanish french german portuguese",
+    "transcription": "transcription transcript transkription transcripcion orth orthography tx",
+}
+_LIKE_TIME = re.compile(r"-?\d[\d:.,;]*\s*(m?s|sec)?|\.\d+")
+_UNITS = {"ms": 1000, "msec": 1000, "millis": 1000, "milliseconds": 1000}
+_COUNTED_UNITS = {"frame": 25, "frames": 25, "sample": 16000, "samples": 16000}
+_ROWS_SAMPLED, _MOST = 2000, 0.8
+
+Locate = Callable[[str], Sequence[Path]]
+"""The files that a cell may name."""
+
+
+@dataclass(frozen=True)
+class _Column:
+    place: int
+    name: str
+    cells: Sequence[str]
+
+    @cached_property
+    def words(self) -> list[str]:
+        return _words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name))
+
+    @cached_property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+    def is_called(self, role: str) -> bool:
+        """Also as in `starttime`, and with a slip of the finger."""
+        usual = _words(_WORDS[role])
+        stems = {re.sub(r"(time|ms|sec|frame)s?$", "", word) for word in self.words}
+        if stems.union(self.words).intersection(usual):
+            return True
+        alike = difflib.get_close_matches("".join(self.words), [role], cutoff=0.8)
+        return bool(alike) and len("".join(self.words)) >= len(role)
+
+    def mostly(self, holds: Callable[[str], object]) -> bool:
+        return sum(map(bool, map(holds, self.filled))) > _MOST * len(self.filled)
+
+    @property
+    def is_distinct(self) -> bool:
+        return len({*self.filled}) == len(self.cells)
+
+
+def propose(grid: Grid, settled: Places, closed: Collection[str], locate: Locate | None) -> Places:
+    """`settled`, and a column for each other role that is not `closed`, where one suggests itself.
+
+    Without `locate`, only for the times and the split, which it would be wrong to overlook.
+    """
+    proposal = _Proposal(grid, settled, closed)
+    if locate:
+        proposal.add_media(locate)
+    proposal.add_split()
+    proposal.add_times()
+    if locate:
+        proposal.add_texts_and_names()
+    return proposal.places
+
+
+def likely_times_per_second(grid: Grid, places: Places) -> int | None:
+    """For times whose column says that they are not in seconds."""
+    for place in (places[role] for role in ("start", "end", "duration") if role in places):
+        column = _Column(place, grid.header[place], grid.column(place)[:_ROWS_SAMPLED])
+        # ELAN calls seconds "ss.msec".
+        if "ss" in column.words or any(":" in cell for cell in column.filled):
+            continue
+        for unit, rate in (_UNITS | _COUNTED_UNITS).items():
+            if any(word.endswith(unit) for word in column.words):
+                return rate
+    return None
+
+
+class _Proposal:
+    def __init__(self, grid: Grid, settled: Places, closed: Collection[str]) -> None:
+        self.places, self._closed = dict(settled), closed
+        self._columns = [
+            _Column(place, name, grid.column(place)[:_ROWS_SAMPLED])
+            for place, name in enumerate(grid.header)
+        ]
+
+    def add_media(self, locate: Locate) -> None:
+        if self._media():
+            return
+
+        def fit(column: _Column) -> tuple[bool, bool, bool]:
+            sample = column.filled[:: len(column.filled) // 20 + 1]
+            is_named = any(map(column.is_called, ("video", "audio", "media")))
+            found = (path for cell in sample for path in locate(cell))
+            is_found = any(media_kind(path) or path.is_dir() for path in found)
+            return is_found or column.mostly(kind_by_name), is_found, is_named
+
+        fits = {column.place: fit(column) for column in self._free()}
+        if not fits or not any(max(fits.values())):
+            return
+        column = self._columns[max(fits, key=fits.__getitem__)]
+        example = column.filled[0]
+        paths = [*locate(example), Path(example)]
+        is_audio = column.is_called("audio") or media_kind(paths[0]) == "audio"
+        self._assign("audio" if is_audio else "video", column)
+
+    def add_split(self) -> None:
+        free = self._free()
+        by_cells = (c for c in free if c.mostly(lambda cell: cell.lower() in SPLIT_NAMES))
+        by_name = (c for c in free if c.is_called("split") and len({*c.filled}) <= 10)
+        self._assign("split", next(by_cells, None) or next(by_name, None))
+
+    def add_times(self) -> None:
+        if "start" in self._closed:
+            return
+        timed = [c for c in self._free() if not c.is_called("untimed")]
+        numbers = [column for column in timed if column.mostly(_LIKE_TIME.fullmatch)]
+
+        def called(role: str) -> _Column | None:
+            taken = self.places.values()
+            return next((c for c in numbers if c.is_called(role) and c.place not in taken), None)
+
+        # An offset ends what an onset starts. On its own, it is a start.
+        offset = next((column for column in numbers if "offset" in column.words), None)
+        self._assign("start", called("start") or offset)
+        if "duration" not in self.places:
+            self._assign("end", called("end"))
+        if "start" in self.places and "end" not in self.places:
+            self._assign("duration", called("duration"))
+        if not {"start", "end"} & self.places.keys():
+            self._add_unnamed_times(timed, numbers)
+
+    def _add_unnamed_times(self, free: list[_Column], numbers: list[_Column]) -> None:
+        """In any language. Rows that share a recording make whole numbers suspect too."""
+        media = self._media()
+        is_shared = bool(media and len({*media.filled}) < len(media.filled))
+        for column in (column for column in free if column.mostly(RANGE.fullmatch)):
+            if any(mark in column.filled[0] for mark in ".:") or column.is_called("times"):
+                self._assign("start", column)
+                self._assign("end", column)
+        for first, second in combinations(numbers, 2):
+            is_fine = any(mark in cell for cell in second.filled for mark in ".,:")
+            is_likely = is_shared or (is_fine and second.place == first.place + 1)
+            if "start" not in self.places and is_likely and _are_spans(first, second):
+                self._assign("start", first)
+                self._assign("end", second)
+        if is_shared:
+            self._assign("start", next((c for c in numbers if c.is_called("times")), None))
+
+    def add_texts_and_names(self) -> None:
+        is_sign = "video" in self.places
+        if not {"signer", "speaker"} & self.places.keys():
+            self._assign("signer" if is_sign else "speaker", self._called("person"))
+        ids = [c for c in self._free() if c.is_called("id") and c.is_distinct]
+        self._assign("id", max(ids, key=lambda column: "name" in column.words, default=None))
+        self._assign("translation", self._called("translation", is_text=True))
+        if not is_sign:
+            self._assign("transcription", self._called("transcription", is_text=True))
+        self._assign("translation" if is_sign else "transcription", self._called("text", True))
+
+    def _called(self, role: str, is_text: bool = False) -> _Column | None:
+        """The one with the shortest name: `sentence` rather than `sentence_domain`."""
+        fitting = [column for column in self._free() if column.is_called(role)]
+        if is_text:
+            fitting = [c for c in fitting if not (c.is_called("id") or c.mostly(parse_time))]
+        return min(fitting, key=lambda column: len(column.words), default=None)
+
+    def _media(self) -> _Column | None:
+        place = self.places.get("video", self.places.get("audio"))
+        return None if place is None else self._columns[place]
+
+    def _free(self) -> list[_Column]:
+        taken = {*self.places.values()}
+        return [c for c in self._columns if c.place not in taken and c.name and c.filled]
+
+    def _assign(self, role: str, column: _Column | None) -> None:
+        if column and role not in self.places and role not in self._closed:
+            self.places[role] = column.place
+
+
+def _are_spans(first: _Column, second: _Column) -> bool:
+    """Whether one is before the other in each row, and neither merely counts or stays the same."""
+    pairs = [(parse_time(a), parse_time(b)) for a, b in zip(first.cells, second.cells, strict=True)]
+    spans = [(start, end) for start, end in pairs if start is not None and end is not None]
+    lengths = [end - start for start, end in spans if start < end]
+    varies = len(spans) == 1 or len({end for _, end in spans}) > 1
+    return len(lengths) > _MOST * len(pairs) and varies and not first.is_called("id")
+
+
+def _words(text: str) -> list[str]:
+    """Folded, and without accents."""
+    letters = unicodedata.normalize("NFD", fold(text))
+    return re.findall(r"[^\W\d_]+", "".join(c for c in letters if not unicodedata.combining(c)))

@@ -1,0 +1,93 @@
+"""A table's row as an item."""
+
+import os
+import re
+from dataclasses import dataclass, field
+
+from unwritten_corpus.corpora.annotated.items import item_id
+from unwritten_corpus.corpora.rows import Row, parse_time
+from unwritten_corpus.corpora.table.column_roles import RANGE, SPLIT_NAMES
+from unwritten_corpus.errors import InputError
+from unwritten_corpus.media.kinds import kind_by_name
+from unwritten_corpus.records import MAX_UTTERANCE_CHARS, Item
+from unwritten_corpus.text import fold, tidy, unescape
+
+_GROUPED, _LEAST_S = re.compile(r"[1-9]\d?[.,]\d{3}"), 0.05
+
+
+def text_of(row: Row, role: str) -> str:
+    return tidy(unescape(row[role]))
+
+
+def media_cell(row: Row) -> str:
+    return row["video"] or row["audio"]
+
+
+def refuse_grouped_times(row: Row) -> None:
+    """One such row casts doubt on all the others, so this stops the table."""
+    start_s, end_s = parse_time(row["start"]) or 0, parse_time(row["end"]) or 0
+    if _GROUPED.fullmatch(row["end"]) and 0 < end_s - start_s < _LEAST_S:
+        raise row.error(
+            f'the end "{row["end"]}" reads as {end_s} s, which leaves no time for a sentence. '
+            "Write times with no thousands separator."
+        )
+
+
+@dataclass
+class RowReader:
+    """`lines` has the row that took each id. Ids become file names, so their case is folded."""
+
+    times_per_second: float
+    lines: dict[str, Row] = field(default_factory=dict)
+
+    def item(self, row: Row, media: str, split: str) -> Item:
+        if max(len(row["translation"]), len(row["transcription"])) > MAX_UTTERANCE_CHARS:
+            raise InputError(
+                f"a cell is over the limit of {MAX_UTTERANCE_CHARS:,} characters. "
+                "Give each sentence its own row."
+            )
+        if row["split"] and row["split"].lower() not in SPLIT_NAMES:
+            raise InputError(f'the split "{row["split"]}" is not train, dev or test.')
+        start_s, end_s = self._times(row)
+        return Item(
+            id=self._id(row, start_s, split),
+            media=media,
+            start_s=start_s,
+            end_s=end_s,
+            translation=text_of(row, "translation"),
+            split=split or SPLIT_NAMES.get(row["split"].lower(), ""),
+        )
+
+    def _times(self, row: Row) -> tuple[float | None, float | None]:
+        start, end = row["start"], row["end"]
+        if row.places.get("start") == row.places.get("end") and (both := RANGE.fullmatch(start)):
+            start, end = both.groups()
+        start_s, end_s = row.seconds("start", start), row.seconds("end", end)
+        if (length_s := row.seconds("duration")) is not None:
+            end_s = (start_s or 0) + length_s
+        if end_s is not None and end_s <= (start_s or 0):
+            raise InputError(f"the end ({end or end_s}) is not after the start.")
+        return self._in_seconds(start_s), self._in_seconds(end_s)
+
+    def _in_seconds(self, time: float | None) -> float | None:
+        return None if time is None else round(time / self.times_per_second, 6)
+
+    def _id(self, row: Row, start_s: float | None, split: str) -> str:
+        """One that is made up goes by media and time, so that adding a row renames no other."""
+        if name := tidy(row["id"]):
+            # The table of each split may count its rows from 1.
+            if fold(name) in self.lines and self.lines[fold(name)].grid is not row.grid:
+                name = f"{split}_{name}"
+            if first := self.lines.get(fold(name)):
+                place = f"line {first.line.number} of {first.grid.path.name}"
+                raise InputError(f'the id "{name}" is also on {place}. Give each row its own.')
+        else:
+            typed = media_cell(row).replace("\\", "/")
+            stem = os.path.splitext(typed)[0] if kind_by_name(typed) else typed  # noqa: PTH122
+            name = wanted = tidy(stem) if start_s is None else item_id(f"{stem}.", start_s)
+            repeats = 1
+            while fold(name) in self.lines:
+                repeats += 1
+                name = f"{wanted}_{repeats}"
+        self.lines[fold(name)] = row
+        return name

@@ -1,0 +1,70 @@
+"""The recordings that the rows of a table name."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from unwritten_corpus.corpora.base import Source
+from unwritten_corpus.corpora.rows import Row
+from unwritten_corpus.corpora.table.items import media_cell
+from unwritten_corpus.errors import InputError
+from unwritten_corpus.storage.listing import relative_name
+from unwritten_corpus.storage.paths import PathFinder, is_absolute
+from unwritten_corpus.text import fold
+
+
+class TableMedia:
+    """By the path from the table's folder or from `media`, or else by name under those."""
+
+    def __init__(self, source: Source) -> None:
+        self._root = source.root
+        self._folders = [source.root, *filter(None, [source.media])]
+        self._finder = PathFinder(self._folders)
+        self._followed: dict[str, list[Path]] = {}
+        self._searched: dict[str, list[Path]] = {}
+        self._claims: dict[Path, set[str]] = {}
+
+    def cell(self, row: Row) -> str:
+        """A row's media. One of several tables may name it from a folder of its own."""
+        cell, folder = media_cell(row), row.grid.path.parent
+        if cell and folder != self._root and (found := self._finder.follow(folder, _typed(cell))):
+            return relative_name(found[0], self._root) if len(found) == 1 else cell
+        return cell
+
+    def locate(self, cell: str) -> list[Path]:
+        """Every file or frame folder that a cell may name."""
+        typed = _typed(cell)
+        if typed not in self._followed:
+            found = (self._finder.follow(folder, typed) for folder in self._folders)
+            self._followed[typed] = next(filter(None, found), [])
+            if not self._followed[typed]:
+                self._searched[typed] = self._finder.search(typed)
+        return self._followed[typed] or self._searched[typed]
+
+    def paths(self, cell: str) -> list[Path]:
+        """What it names or, if that is not there, where it should be."""
+        return self.locate(cell) or [self._root / _typed(cell)]
+
+    def claim(self, cells: Iterable[str]) -> None:
+        """Give it all the rows' cells, before asking for any `name`."""
+        for cell in filter(None, dict.fromkeys(cells)):
+            for path in self.locate(cell):
+                self._claims.setdefault(path, set()).add(fold(_typed(cell)))
+
+    def name(self, cell: str) -> str:
+        """From the corpus's folder. One that is not there keeps the name that was typed."""
+        typed, found = _typed(cell), self.locate(cell)
+        names = [relative_name(path, self._root) for path in found]
+        if len(found) > 1:
+            raise InputError(f'"{cell}" may be {" or ".join(names[:3])}. Write its whole path.')
+        if found and typed in self._searched and len(self._claims[found[0]]) > 1:
+            raise InputError(
+                f'"{cell}" is not there, and {names[0]} may belong to another row. '
+                "Correct its path."
+            )
+        # A path that is absolute stays so, and outlives a move of the table.
+        is_as_typed = not found or (is_absolute(typed) and found[0] == Path(typed))
+        return typed if is_as_typed else names[0]
+
+
+def _typed(cell: str) -> str:
+    return cell.replace("\\", "/").replace("\0", "").removeprefix("file://")

@@ -1,0 +1,160 @@
+"""A table with a row for each clip or utterance, or a folder with such a table for each split."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from unwritten_corpus.corpora.account import Account
+from unwritten_corpus.corpora.base import Contents, Format, Source
+from unwritten_corpus.corpora.rows import Places, Row, account_for_grid, rows_of
+from unwritten_corpus.corpora.table.columns import ROLES, checked_places, with_proposal
+from unwritten_corpus.corpora.table.items import RowReader, refuse_grouped_times, text_of
+from unwritten_corpus.corpora.table.media import TableMedia
+from unwritten_corpus.corpora.table.split_files import (
+    SplitLists,
+    named_for_splits,
+    split_files_line,
+)
+from unwritten_corpus.errors import InputError
+from unwritten_corpus.records import Clip, Item, SignCorpus, SpeechCorpus, Transcription, Utterance
+from unwritten_corpus.tables.grids import Grid, read_grid
+
+
+@dataclass(frozen=True)
+class _Table:
+    """`split` is that of the whole file, if it has one."""
+
+    grid: Grid
+    places: Places
+    split: str
+
+    @property
+    def rows(self) -> list[Row]:
+        return rows_of(self.grid, self.places)
+
+
+def contents(source: Source) -> Contents:
+    tables = _open(source, TableMedia(source))
+    if "video" in tables[0].places:
+        return Contents("sign")
+    return Contents(
+        "speech",
+        transcriptions=any("transcription" in table.places for table in tables),
+        translations=any(row["translation"] for table in tables for row in table.rows),
+    )
+
+
+def files(source: Source) -> list[Path]:
+    media = TableMedia(source)
+    tables = _open(source, media)
+    cells = dict.fromkeys(media.cell(row) for table in tables for row in table.rows)
+    recordings = [path for cell in cells if cell for path in media.paths(cell)]
+    texts = [*(table.grid.path for table in tables), *source.split_files.values()]
+    return [*dict.fromkeys([*texts, *recordings])]
+
+
+def read(source: Source) -> SignCorpus | SpeechCorpus:
+    if beside := split_lists_beside(source):
+        raise InputError(
+            f"{source.path}: the files beside it may hold its splits. If so, put this line in the "
+            f"project file, with paths from there:\n\n    {split_files_line(beside, source.root)}"
+            '\n\nIf not, put columns.split = "" there.'
+        )
+    return read_rows(source)
+
+
+def read_rows(source: Source) -> SignCorpus | SpeechCorpus:
+    """Whatever is wrong with one row sets that row aside."""
+    media, account = TableMedia(source), Account(source)
+    tables = _open(source, media)
+    found = _items(source, tables, media, account)
+    if not found:
+        raise account.nothing_left(f"{source.path}: has no row that can be used.")
+    for table in tables:
+        account_for_grid(table.grid, table.places, account)
+    people = [text_of(row, "signer") or text_of(row, "speaker") for row, _ in found]
+    pairs = [(vars(item), person) for (_, item), person in zip(found, people, strict=True)]
+    if "video" in tables[0].places:
+        clips = tuple(Clip(**fields, signer=person) for fields, person in pairs)
+        return SignCorpus(clips, account.problems)
+    texts = {item.id: text_of(row, "transcription") for row, item in found}
+    return SpeechCorpus(
+        tuple(Utterance(**fields, speaker=person) for fields, person in pairs),
+        tuple(Transcription(name, text, text) for name, text in texts.items() if text),
+        problems=account.problems,
+    )
+
+
+def proposed(source: Source) -> Source:
+    """`source` with the `columns` that it seems to need."""
+    path = next(iter(_table_files(source).values()))
+    return with_proposal(_grid(path, source), source, TableMedia(source).locate)
+
+
+def split_lists_beside(source: Source) -> dict[str, Path]:
+    """Files beside a table with no splits that are named for one, and list some of its rows."""
+    tables = _open(source, TableMedia(source))
+    if source.split_files or "split" in source.columns:
+        return {}
+    if any(table.split or "split" in table.places for table in tables):
+        return {}
+    rows, lists = tables[0].rows, {}
+    for split, paths in named_for_splits(source.root).items():
+        for path in (path for path in paths if path != source.path):
+            with (account := Account(source)).trying(path):
+                if SplitLists({split: path}, rows, account).is_part_of(rows):
+                    lists[split] = path
+    return lists
+
+
+def _items(
+    source: Source, tables: list[_Table], media: TableMedia, account: Account
+) -> list[tuple[Row, Item]]:
+    rows = [(row, table.split) for table in tables for row in table.rows]
+    has_lists = bool(source.split_files) and not tables[0].split
+    lists = SplitLists(source.split_files, [r for r, _ in rows], account) if has_lists else None
+    has_splits = any(row["split"] for row, _ in rows)
+    media.claim(media.cell(row) for row, _ in rows)
+    reader, found = RowReader(source.times_per_second or 1), []
+    for row, split in rows:
+        refuse_grouped_times(row)
+        with account.trying(row.name(account)):
+            row.require_whole_cells()
+            if not media.cell(row):
+                raise InputError("names no media file.")
+            split = lists.split_of(row) if lists else split
+            if has_splits and row["translation"] and not (split or row["split"]):
+                raise InputError("its split is empty, though other rows have one. Give it one.")
+            found.append((row, reader.item(row, media.name(media.cell(row)), split)))
+    return found
+
+
+def _open(source: Source, media: TableMedia) -> list[_Table]:
+    tables = []
+    for split, path in _table_files(source).items():
+        grid = _grid(path, source)
+        tables.append(_Table(grid, checked_places(grid, source, media.locate), split))
+    if len({"video" in table.places for table in tables}) > 1:
+        raise InputError(f"{source.path}: some of its tables name video, and some audio.")
+    return tables
+
+
+def _grid(path: Path, source: Source) -> Grid:
+    return read_grid(path, [*ROLES, *filter(None, source.columns.values())], source.encoding)
+
+
+def _table_files(source: Source) -> dict[str, Path]:
+    """By split, or under "" the one table."""
+    if not source.path.is_dir():
+        return {"": source.path}
+    if source.split_files:
+        return dict(source.split_files)
+    named = named_for_splits(source.path)
+    if not named or any(len(paths) > 1 for paths in named.values()):
+        raise InputError(
+            f"{source.path}: is a folder, and has not one table for each split. Set path to the "
+            'table itself, or add split_files = { train = "FILE", dev = "FILE", test = "FILE" }.'
+        )
+    return {split: path for split, (path,) in named.items()}
+
+
+FORMAT = Format(contents, read, files, keys=("columns", "times_per_second", "split_files", "media"))

@@ -1,0 +1,74 @@
+"""Which files are recordings, and which of those are video."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Literal
+
+from unwritten_corpus.storage.digests import signature
+from unwritten_corpus.storage.files import is_picture
+
+MediaKind = Literal["audio", "video"]
+
+# Both in order of preference, for a recording that is there in several forms.
+_AUDIO = (
+    *(".wav", ".flac", ".aiff", ".aif", ".bwf", ".w64", ".caf", ".m4a", ".ogg", ".oga", ".opus"),
+    *(".mp3", ".aac", ".wma", ".mp2", ".amr", ".3ga", ".au", ".sph"),
+)
+_VIDEO = (
+    *(".mp4", ".mov", ".mkv", ".m4v", ".webm", ".avi", ".mpg", ".mpeg", ".mts", ".m2ts", ".wmv"),
+    *(".ogv", ".flv", ".mxf", ".dv", ".vob"),
+)
+_PREFERENCE = {suffix: k for k, suffix in enumerate((*_AUDIO, *_VIDEO))}
+# Corpora hold these by the thousand, so FFmpeg is not asked about them.
+_NEVER_MEDIA = (
+    *(".eaf", ".textgrid", ".srt", ".vtt", ".txt", ".lab", ".csv", ".tsv", ".xlsx", ".xml"),
+    *(".json", ".md", ".pdf", ".docx", ".zip", ".npy", ".pt", ".pose", ".parquet", ".py"),
+)
+
+
+def kind_by_name(name: str | Path) -> MediaKind | None:
+    suffix = Path(name).suffix.lower()
+    return "audio" if suffix in _AUDIO else "video" if suffix in _VIDEO else None
+
+
+def media_kind(path: Path) -> MediaKind | None:
+    """None for a file that is no recording. FFmpeg is asked where the name does not say."""
+    if kind := kind_by_name(path):
+        return kind
+    if is_picture(path.name) or path.suffix.lower() in _NEVER_MEDIA:
+        return None
+    return "video" if "video" in (found := tracks(path)) else next(iter(found), None)
+
+
+def preference(path: Path) -> int:
+    """Lower for the better form of a recording: sound before video, lossless before lossy."""
+    return _PREFERENCE.get(path.suffix.lower(), len(_PREFERENCE))
+
+
+def tracks(path: Path) -> frozenset[MediaKind]:
+    """The kinds of track that FFmpeg finds in a file's header."""
+    stamp = signature(path)
+    return _tracks(path, stamp) if stamp else frozenset()
+
+
+@lru_cache(maxsize=50_000)
+def _tracks(path: Path, _signature: str) -> frozenset[MediaKind]:
+    import av
+
+    from unwritten_corpus.media.containers import open_container
+
+    found: set[MediaKind] = set()
+    try:
+        with open_container(path) as container:
+            name, streams = container.format.name, container.streams
+            # FFmpeg also "plays" playlists, single pictures and text, and an album's cover.
+            if name in ("concat", "hls", "tty", "image2") or name.endswith("_pipe"):
+                return frozenset()
+            if any(stream.codec_context and stream.rate for stream in streams.audio):
+                found.add("audio")
+            cover = av.stream.Disposition.attached_pic
+            if any(s.codec_context and not s.disposition & cover for s in streams.video):
+                found.add("video")
+    except (av.FFmpegError, OSError, ValueError):
+        return frozenset()
+    return frozenset(found)

@@ -1,0 +1,1 @@
+"""References that are built from word times: grapheme windows and ZRC."""

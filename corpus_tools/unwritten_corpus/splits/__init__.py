@@ -1,0 +1,1 @@
+"""Train, dev and test: drawing them, recording them, and finding footage that they share."""

@@ -1,0 +1,1 @@
+"""Files on disk: listing, digests, downloads, Parquet and safe writing."""

@@ -1,0 +1,81 @@
+"""Telling whether files have changed: quickly by their metadata, surely by their content."""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from stat import S_ISDIR, S_ISREG
+
+import xxhash
+
+from unwritten_corpus.errors import reaching
+from unwritten_corpus.storage.files import is_picture
+from unwritten_corpus.storage.memo import Memo
+
+_BLOCK_BYTES = 1 << 20
+
+
+def digest_of(*values: object) -> str:
+    """A digest of values that JSON can hold."""
+    return xxhash.xxh3_128_hexdigest(json.dumps(values, sort_keys=True).encode())
+
+
+def file_digest(path: Path) -> str:
+    digest = xxhash.xxh3_128()
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK_BYTES):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def signature(path: Path) -> str:
+    """Changes when a file, or a picture in a frame folder, is written. Reads no content.
+
+    The change time and the inode give away a replacement of the same size and modification time.
+    Empty if there is no such file or folder.
+    """
+    try:
+        status = path.stat()
+        if not S_ISDIR(status.st_mode):
+            return _stamp(status) if S_ISREG(status.st_mode) else ""
+        with os.scandir(path) as entries:
+            return digest_of(
+                sorted(e.name + _stamp(e.stat()) for e in entries if is_picture(e.name))
+            )
+    except OSError:
+        return ""
+
+
+def fingerprint(paths: Iterable[Path | str], place: Path = Path()) -> str:
+    """One signature for many files, and for where each lies as seen from `place`.
+
+    So it stays the same when all are moved together, and changes when a subfolder is renamed.
+    Text is the name of a file that is not read, and counts as it stands.
+    """
+    return digest_of(
+        [p if isinstance(p, str) else (os.path.relpath(p, place), signature(p)) for p in paths]
+    )
+
+
+def content_digest(path: Path, memo: Memo) -> str:
+    """The digest of a file or a frame folder, read only if its signature is new to `memo`.
+
+    Empty if there is none.
+    """
+    before = signature(path)
+    key = digest_of("content", path.name, before)
+    if known := memo.get(key):
+        return str(known)
+    with reaching(path):
+        if path.is_dir():
+            pictures = sorted(file for file in path.iterdir() if is_picture(file.name))
+            digest = digest_of([(file.name, file_digest(file)) for file in pictures])
+        else:
+            digest = file_digest(path) if before or path.is_symlink() else ""
+    if digest and signature(path) == before:
+        memo.put(key, digest)
+    return digest
+
+
+def _stamp(status: os.stat_result) -> str:
+    return f":{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"

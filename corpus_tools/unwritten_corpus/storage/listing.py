@@ -1,0 +1,115 @@
+"""What a user's folder holds. Everything that lists a corpus goes through here."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+
+from unwritten_corpus.errors import UnreachableError, reaching
+from unwritten_corpus.storage.files import numeric_order
+
+# What systems, editors and Unwritten itself leave beside people's files. It is no input.
+_LITTER = re.compile(
+    r"""\._.* | \.DS_Store | \.Trash.* | \.Spotlight.* | \.fseventsd | \.TemporaryItems | __MACOSX
+    | Thumbs\.db | desktop\.ini | \$RECYCLE\.BIN | System\ Volume\ Information | lost\+found
+    | ~\$.* | \.~lock\..* | \.\#.* | \#.*\# | \..*\.sw[a-p]
+    | .*\.(part|crdownload|pfsx?|toml|lock)
+    | .*\.(eaf|textgrid|srt|vtt|csv|tsv)(~|\.bak|\.\d{3})
+    | \.git.* | \.svn | \.venv | __pycache__""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_RESULTS_MARKER = ".unwritten"
+
+
+class EntryKind(Enum):
+    """The values of all but the first two say why the entry is not read."""
+
+    FILE = "file"
+    FOLDER = "folder"
+    HIDDEN = "is hidden. To have it read, take the dot off its name"
+    DANGLING = "is a link that leads nowhere"
+    SPECIAL = "is neither a file nor a folder"
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    path: Path
+    kind: EntryKind
+
+
+def entries(folder: Path) -> list[Entry]:
+    """What lies directly in a folder, in numeric order. A project's results count as nothing."""
+    with reaching(folder), os.scandir(folder) as listing:
+        found = sorted(listing, key=lambda entry: (numeric_order(entry.name), entry.name))
+        if any(entry.name == _RESULTS_MARKER for entry in found):
+            return []
+        return [Entry(folder / e.name, _kind(e)) for e in found if not _LITTER.fullmatch(e.name)]
+
+
+def walk(folder: Path, *, strict: bool = True, depth: int = 100) -> Iterator[Entry]:
+    """All that lies under a folder, through links too, down to `depth` levels.
+
+    If `strict`, what cannot be listed is an error. Otherwise it is passed over.
+    """
+    seen: set[tuple[int, int]] = set()
+
+    def visit(parent: Path, levels: int) -> Iterator[Entry]:
+        try:
+            with reaching(parent):
+                status = parent.stat()
+            if (identity := (status.st_dev, status.st_ino)) in seen:
+                return
+            seen.add(identity)
+            found = entries(parent)
+        except UnreachableError:
+            if strict:
+                raise
+            return
+        for entry in found:
+            if strict and entry.kind is EntryKind.DANGLING:
+                raise UnreachableError(entry.path, "a link that leads nowhere")
+            yield entry
+        for entry in found:
+            if entry.kind is EntryKind.FOLDER and levels > 1:
+                yield from visit(entry.path, levels - 1)
+
+    return visit(folder, depth)
+
+
+def files_under(folder: Path, *, strict: bool = True, depth: int = 100) -> list[Path]:
+    found = walk(folder, strict=strict, depth=depth)
+    return [entry.path for entry in found if entry.kind is EntryKind.FILE]
+
+
+def files_in(folder: Path) -> list[Path]:
+    """The files directly in a folder that a layout may lack."""
+    return files_under(folder, depth=1) if is_there(folder) else []
+
+
+def is_there(path: Path) -> bool:
+    """False only if it is known to be absent: a dangling link or a closed folder is an error."""
+    with reaching(path):
+        if not (path.exists() or path.is_symlink()):
+            return False
+        path.stat()
+    return True
+
+
+def relative_name(path: Path, root: Path) -> str:
+    return Path(os.path.relpath(path, root)).as_posix()
+
+
+def _kind(entry: "os.DirEntry[str]") -> EntryKind:
+    if entry.name.startswith("."):
+        return EntryKind.HIDDEN
+    try:
+        if entry.is_file():
+            return EntryKind.FILE
+        if entry.is_dir():
+            return EntryKind.FOLDER
+        entry.stat()
+    except OSError:
+        return EntryKind.DANGLING
+    return EntryKind.SPECIAL

@@ -1,0 +1,99 @@
+"""Finding a file by its path as someone typed it, perhaps on another computer."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+from unwritten_corpus.media.kinds import media_kind, preference
+from unwritten_corpus.storage.listing import EntryKind, entries, is_there, walk
+from unwritten_corpus.text import fold
+
+_SEARCH_DEPTH = 5
+_MAX_NAME_BYTES = 255
+
+
+def is_absolute(typed: str) -> bool:
+    """On any system, or as an address."""
+    return bool(re.match(r"/|[A-Za-z]+:/", typed))
+
+
+class PathFinder:
+    """Letter case and Unicode form never matter. Each folder is listed at most once."""
+
+    def __init__(self, search_in: Sequence[Path] = ()) -> None:
+        self._search_in = search_in
+        self._listings: dict[Path, tuple[dict[str, list[Path]], dict[str, list[Path]]]] = {}
+
+    def follow(self, folder: Path, typed: str) -> list[Path]:
+        """What the path `typed` leads to from `folder`. Its last name may lack its extension.
+
+        There are several only if their names differ in nothing but case or form.
+        """
+        parts = PurePosixPath(typed).parts
+        if "\0" in typed or any(len(os.fsencode(part)) > _MAX_NAME_BYTES for part in parts):
+            return []
+        if os.path.exists(exact := Path(os.path.normpath(folder / typed))):  # noqa: PTH110
+            return [exact]
+        found = [folder]
+        for k, part in enumerate(parts, start=1):
+            is_last = k == len(parts)
+            found = [path for parent in found for path in self._step(parent, part, is_last)]
+        return found
+
+    def search(self, typed: str) -> list[Path]:
+        """Recordings in the folders to search whose own path ends as `typed` does, or the reverse.
+
+        So `a.wav` finds `clips/a.wav`, and `C:/old/wav/a.wav` finds `wav/a.wav`. But `day2/a.wav`
+        never finds `day1/a.wav`.
+        """
+        *folders, name = [fold(part) for part in PurePosixPath(typed).parts] or [""]
+        by_agreement: dict[int, list[Path]] = {}
+        for own_folders, path in self._index.get(name, ()):
+            pairs = [*zip(reversed(folders), reversed(own_folders), strict=False)]
+            if all(typed_name == own for typed_name, own in pairs):
+                by_agreement.setdefault(len(pairs), []).append(path)
+        return _best_forms(by_agreement[max(by_agreement)]) if by_agreement else []
+
+    def _step(self, parent: Path, part: str, is_last: bool) -> list[Path]:
+        if part == "..":
+            return [parent.parent]
+        if is_there(parent / part):
+            return [parent / part]
+        if not parent.is_dir():
+            return []
+        by_name, by_stem = self._listing(parent)
+        if named := by_name.get(fold(part)):
+            return [path for path in named if is_there(path)]
+        recordings = (path for path in by_stem.get(fold(part), ()) if media_kind(path))
+        return [path for path in _best_forms(recordings) if is_there(path)] if is_last else []
+
+    def _listing(self, folder: Path) -> tuple[dict[str, list[Path]], dict[str, list[Path]]]:
+        if folder not in self._listings:
+            by_name, by_stem = self._listings[folder] = {}, {}
+            for entry in entries(folder):
+                by_name.setdefault(fold(entry.path.name), []).append(entry.path)
+                by_stem.setdefault(fold(entry.path.stem), []).append(entry.path)
+        return self._listings[folder]
+
+    @cached_property
+    def _index(self) -> dict[str, list[tuple[list[str], Path]]]:
+        """Recordings, each with the folders that lead to it, by name and by stem."""
+        index: dict[str, list[tuple[list[str], Path]]] = {}
+        for top in self._search_in:
+            for entry in walk(top, strict=False, depth=_SEARCH_DEPTH):
+                path = entry.path
+                if entry.kind is EntryKind.FILE and media_kind(path):
+                    folders = [fold(part) for part in path.parent.relative_to(top).parts]
+                    for name in {fold(path.name), fold(path.stem)}:
+                        index.setdefault(name, []).append((folders, path))
+        return index
+
+
+def _best_forms(paths: Iterable[Path]) -> list[Path]:
+    """One of each recording that is there as, say, both WAV and MP3."""
+    best: dict[tuple[Path, str], Path] = {}
+    for path in sorted(paths, key=preference):
+        best.setdefault((path.parent, path.stem), path)
+    return [*best.values()]

@@ -1,0 +1,1 @@
+"""CSV, TSV and workbooks as grids of text, whatever their columns mean."""
