@@ -13,9 +13,9 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from unwritten_models.sign import neighbourhoods
-from unwritten_models.sign.network import END
-from unwritten_models.sign.search import beam_search
+from unwritten_models.sign.networks import neighbourhoods
+from unwritten_models.sign.networks.base import END
+from unwritten_models.sign.networks.search import beam_search
 from unwritten_models.sign.settings import ModelSettings, SearchSettings
 from unwritten_models.sign.translator import Blueprint, Translator
 

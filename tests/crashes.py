@@ -35,8 +35,8 @@ _workers.set_forkserver_preload(
         "torch._dynamo",
         "torch.utils.tensorboard",
         "unwritten_corpus.pauses",
-        "unwritten_models.extraction.worker",
-        "unwritten_models.sign.training",
+        "unwritten_models.sign.features.worker",
+        "unwritten_models.sign.training.loop",
         "unwritten_pipelines.runner",
     ]
 )

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from unwritten_models.sign.feature_store import (
+from unwritten_models.sign.features.store import (
     FeatureStore,
     StoredClip,
     clip_path,
@@ -13,7 +13,7 @@ from unwritten_models.sign.feature_store import (
     write_index,
 )
 from unwritten_models.sign.settings import ModelSettings
-from unwritten_models.sign.training import TrainingData
+from unwritten_models.sign.training.loop import TrainingData
 from unwritten_models.sign.translator import Blueprint, Translator
 from unwritten_models.sign.vocabulary import learn_vocabulary
 

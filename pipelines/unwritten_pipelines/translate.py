@@ -13,8 +13,8 @@ from unwritten_corpus.media.video import sample_frames
 from unwritten_corpus.progress import log
 from unwritten_corpus.records import VIDEO_FPS
 from unwritten_corpus.storage.files import atomically, file_stem
-from unwritten_models.extraction.preprocessing import Preprocessing
-from unwritten_models.extraction.worker import Stretch, Worker
+from unwritten_models.sign.features.preprocessing import Preprocessing
+from unwritten_models.sign.features.worker import Stretch, Worker
 from unwritten_models.sign.settings import MAX_POSITIONS, SearchSettings
 from unwritten_models.sign.translator import Translator
 from unwritten_pipelines.project_file import find_project_file, read_top_level

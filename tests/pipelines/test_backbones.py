@@ -24,8 +24,8 @@ from projects import (
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.video import read_frames
 from unwritten_corpus.media.video_writing import write_video
-from unwritten_models.extraction import i3d_weights
-from unwritten_models.extraction.frame_backbones import AlexNet, pool_windows
+from unwritten_models.sign.features import i3d_weights
+from unwritten_models.sign.features.frame_backbones import AlexNet, pool_windows
 from unwritten_models.sign.i3d.weights import untrained_i3d
 
 UNTRAINED = 'weights = "untrained"\nframe_size = 32'

@@ -26,7 +26,7 @@ from unwritten_corpus.media.video import sample_frames
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import VIDEO_FPS, Clip, SignCorpus
 from unwritten_corpus.splits.likeness import thumbnail
-from unwritten_models.extraction.preprocessing import Framing
+from unwritten_models.sign.features.preprocessing import Framing
 
 _DECODING_VERSION = 2
 _SHEET_CLIPS, _SHEET_FRAMES, _SHEET_HEIGHT = 4, 8, 96

@@ -17,11 +17,11 @@ from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import VIDEO_FPS, Clip, Problem
 from unwritten_corpus.storage.digests import content_digest, digest_of
 from unwritten_corpus.storage.files import link
-from unwritten_models.extraction import extract
-from unwritten_models.extraction.cache import FeatureCache
-from unwritten_models.extraction.precomputed import read_precomputed, span_folders
-from unwritten_models.extraction.preprocessing import Preprocessing
-from unwritten_models.sign.feature_store import (
+from unwritten_models.sign.features import extract
+from unwritten_models.sign.features.cache import FeatureCache
+from unwritten_models.sign.features.precomputed import read_precomputed, span_folders
+from unwritten_models.sign.features.preprocessing import Preprocessing
+from unwritten_models.sign.features.store import (
     StoredClip,
     clip_path,
     read_blocks,
@@ -37,7 +37,7 @@ def i3d_weights(
     step: Step, weights: Path | str, channel_order: Literal["rgb", "bgr"] | None
 ) -> Outcome:
     """The weights of the Inception-I3D, checked, with the channel order that they expect."""
-    from unwritten_models.extraction.i3d_weights import prepare_i3d
+    from unwritten_models.sign.features.i3d_weights import prepare_i3d
 
     backbone = prepare_i3d(step.folder, weights, channel_order)
     return Outcome({"source": str(weights), **asdict(backbone)})
@@ -46,7 +46,7 @@ def i3d_weights(
 @recipe("features", version=1)
 def frame_weights(step: Step, backbone: Path | str) -> Outcome:
     """The weights of a network that sees one frame at a time."""
-    from unwritten_models.extraction.frame_backbones import prepare_frame_backbone
+    from unwritten_models.sign.features.frame_backbones import prepare_frame_backbone
 
     prepared = prepare_frame_backbone(step.folder, backbone)
     return Outcome({"source": str(backbone), **asdict(prepared)})

@@ -13,8 +13,8 @@ from unwritten_assets.sign.settings import SignSettings
 from unwritten_assets.stage import Graph
 from unwritten_corpus.metrics.scores import Entrant
 from unwritten_corpus.storage.files import visible_files
-from unwritten_models.extraction.precomputed import span_folders
-from unwritten_models.extraction.preprocessing import Preprocessing
+from unwritten_models.sign.features.precomputed import span_folders
+from unwritten_models.sign.features.preprocessing import Preprocessing
 
 
 @dataclass(frozen=True)

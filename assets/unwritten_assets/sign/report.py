@@ -17,8 +17,8 @@ from unwritten_corpus.records import VIDEO_FPS, Clip
 from unwritten_corpus.splits.drawing import Assignment
 from unwritten_corpus.storage.digests import file_digest
 from unwritten_corpus.storage.files import atomically, link
-from unwritten_models.extraction.preprocessing import Framing
-from unwritten_models.sign.feature_store import FeatureStore
+from unwritten_models.sign.features.preprocessing import Framing
+from unwritten_models.sign.features.store import FeatureStore
 
 _PREVIEWS, _PREVIEW_HEIGHT = "previews", 260
 

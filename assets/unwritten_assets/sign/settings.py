@@ -25,7 +25,7 @@ from unwritten_assets.settings import (
     resolve,
 )
 from unwritten_corpus.records import VIDEO_FPS
-from unwritten_models.extraction.preprocessing import Framing, Preprocessing
+from unwritten_models.sign.features.preprocessing import Framing, Preprocessing
 from unwritten_models.sign.settings import (
     FinetuningSettings,
     ModelSettings,

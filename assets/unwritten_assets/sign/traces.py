@@ -20,7 +20,7 @@ from unwritten_corpus.splits.likeness import (
 )
 from unwritten_corpus.storage.files import atomically
 from unwritten_corpus.storage.parquet import read_records
-from unwritten_models.sign.feature_store import FeatureStore
+from unwritten_models.sign.features.store import FeatureStore
 
 _THUMBNAILS = "_thumbnails.npy"
 

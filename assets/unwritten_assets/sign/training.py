@@ -20,10 +20,10 @@ from unwritten_corpus.records import Problem
 from unwritten_corpus.splits.drawing import Assignment
 from unwritten_corpus.storage.files import link, visible_files
 from unwritten_corpus.storage.parquet import read_records, write_records
-from unwritten_models.extraction.preprocessing import WEIGHTS, Backbone, Preprocessing
-from unwritten_models.sign.feature_store import FeatureStore
-from unwritten_models.sign.history import Epoch, best_epoch, chosen_epoch
+from unwritten_models.sign.features.preprocessing import WEIGHTS, Backbone, Preprocessing
+from unwritten_models.sign.features.store import FeatureStore
 from unwritten_models.sign.settings import FinetuningSettings, ModelSettings, TrainingSettings
+from unwritten_models.sign.training.history import Epoch, best_epoch, chosen_epoch
 from unwritten_models.sign.vocabulary import Vocabulary, learn_vocabulary, pretrained_vocabulary
 
 MODEL, BACKBONE, HISTORY = "_model.safetensors", "_backbone", "history.parquet"
@@ -66,8 +66,8 @@ def translation_model(
     boards = step.published.parent / "_tensorboard"
 
     def train(folder: Path, checkpoint: Path) -> None:
-        from unwritten_models.sign.curves import live_curves
-        from unwritten_models.sign.training import TrainingData, train
+        from unwritten_models.sign.training.curves import live_curves
+        from unwritten_models.sign.training.loop import TrainingData, train
 
         data = TrainingData(store, Vocabulary.load(step.inputs["vocabulary"]), **text)
         with live_curves(boards / f"{step.name}-{checkpoint.parent.name[:8]}") as draw:
@@ -107,9 +107,9 @@ def finetuned_i3d(
         return _untuned(step, weights)
 
     def train(folder: Path, checkpoint: Path) -> None:
-        from unwritten_models.extraction.worker import Stretch, frames
-        from unwritten_models.sign.finetuning import Finetuner
+        from unwritten_models.sign.features.worker import Stretch, frames
         from unwritten_models.sign.i3d.weights import load_i3d, save_i3d
+        from unwritten_models.sign.training.finetuning import Finetuner
 
         backbone = Backbone.load(step.inputs[weights])
 

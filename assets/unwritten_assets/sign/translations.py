@@ -17,8 +17,8 @@ from unwritten_corpus.metrics.translation import PROTOCOLS, constant_sentence
 from unwritten_corpus.metrics.translation_table import translation_table
 from unwritten_corpus.records import Clip
 from unwritten_corpus.splits.drawing import Assignment
-from unwritten_models.extraction.preprocessing import Backbone, Framing
-from unwritten_models.sign.feature_store import FeatureStore
+from unwritten_models.sign.features.preprocessing import Backbone, Framing
+from unwritten_models.sign.features.store import FeatureStore
 from unwritten_models.sign.settings import SearchSettings
 
 _COLUMNS = (

@@ -33,7 +33,7 @@ class AttentionRow:
 @recipe("words", version=2)
 def pseudo_phones(step: Step, seed: int) -> Outcome:
     """Phone-like units found in the audio alone, by a Bayesian phone-loop HMM."""
-    from unwritten_models.speech.units import discover_units
+    from unwritten_models.speech.units.discovery import discover_units
 
     corpus = inputs.spoken(step)
     found = zip(corpus, discover_units([*corpus.values()], seed), strict=True)

@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.progress import Progress
-from unwritten_models.sign import batches
-from unwritten_models.sign.encoders import Scales
-from unwritten_models.sign.feature_store import Features
-from unwritten_models.sign.network import SPECIAL_TOKENS, Network
-from unwritten_models.sign.rnn import RecurrentNetwork
-from unwritten_models.sign.search import beam_search
+from unwritten_models.sign.features.store import Features
+from unwritten_models.sign.networks.base import SPECIAL_TOKENS, Network
+from unwritten_models.sign.networks.encoders import Scales
+from unwritten_models.sign.networks.rnn import RecurrentNetwork
+from unwritten_models.sign.networks.search import beam_search
+from unwritten_models.sign.networks.tspnet import TSPNet
 from unwritten_models.sign.settings import ModelSettings, SearchSettings
 from unwritten_models.sign.tensor_files import load_tensors, save_tensors
-from unwritten_models.sign.tspnet import TSPNet
+from unwritten_models.sign.training import batches
 from unwritten_models.sign.vocabulary import join
 
 _SEARCH_POSITIONS = 4096

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from unwritten_corpus.pauses import inside
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import Span
-from unwritten_models.speech.cepstra import N_CEPSTRA, cepstra
-from unwritten_models.speech.codebooks import encode
+from unwritten_models.speech.encoders.cepstra import N_CEPSTRA, cepstra
+from unwritten_models.speech.hmm.codebooks import encode
+from unwritten_models.speech.hmm.leave_one_out import Lattice, Trainer, Tuning
+from unwritten_models.speech.hmm.state_counts import Rows, number
+from unwritten_models.speech.hmm.trellis import Graph, GraphBuilder, Occupancy
 from unwritten_models.speech.inputs import Spoken
-from unwritten_models.speech.leave_one_out import Lattice, Trainer, Tuning
-from unwritten_models.speech.state_counts import Rows, number
-from unwritten_models.speech.trellis import Graph, GraphBuilder, Occupancy
 
 Spelling = Sequence[Sequence[str]]
 """The graphemes of each word."""

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from toy_signs import DIM, STRIDE, WIDTHS, random_network
-from unwritten_models.sign import neighbourhoods
-from unwritten_models.sign.network import START
+from unwritten_models.sign.networks import neighbourhoods
+from unwritten_models.sign.networks.base import START
 from unwritten_models.sign.settings import Architecture
 
 ARCHITECTURES = get_args(Architecture)

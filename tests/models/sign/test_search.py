@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from toy_signs import DIM, random_network
-from unwritten_models.sign.network import END, START
-from unwritten_models.sign.search import beam_search
+from unwritten_models.sign.networks.base import END, START
+from unwritten_models.sign.networks.search import beam_search
 from unwritten_models.sign.settings import SearchSettings
 
 DECODERS = ["joint", "rnn", "rnn-luong", "rnn-bahdanau"]

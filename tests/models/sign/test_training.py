@@ -11,11 +11,11 @@ from safetensors.torch import save_file
 
 from toy_signs import tiny, toy_data, word_accuracy
 from unwritten_corpus.errors import InputError
-from unwritten_models.sign import training
-from unwritten_models.sign.batches import bucket
-from unwritten_models.sign.history import Epoch, learning_rate
 from unwritten_models.sign.settings import Architecture, SearchSettings, TrainingSettings
-from unwritten_models.sign.training import train
+from unwritten_models.sign.training import loop as training
+from unwritten_models.sign.training.batches import bucket
+from unwritten_models.sign.training.history import Epoch, learning_rate
+from unwritten_models.sign.training.loop import train
 from unwritten_models.sign.translator import Translator
 
 QUICK = TrainingSettings(epochs=4, learning_rate=8e-3, batch_positions=180)

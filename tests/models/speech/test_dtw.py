@@ -2,7 +2,7 @@ import librosa
 import numpy as np
 import pytest
 
-from unwritten_models.speech import dtw
+from unwritten_models.speech.aligners import dtw
 
 
 def frames(n, seed):

@@ -8,10 +8,10 @@ import pytest
 
 from planted_words import aligned_landmarks, as_speech, as_symbols, sentences
 from unwritten_corpus.pauses import complement
-from unwritten_models.speech import units
 from unwritten_models.speech.inputs import Spoken, Unsegmented
 from unwritten_models.speech.segmenters import bilingual_lexicon, dpseg, neural
 from unwritten_models.speech.segmenters.attention_cuts import cuts_from_attention
+from unwritten_models.speech.units import discovery as units
 
 
 @pytest.fixture(autouse=True)

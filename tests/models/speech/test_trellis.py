@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from unwritten_models.speech.aligners.word_order import Word, order_graph
-from unwritten_models.speech.trellis import GraphBuilder, band, occupancy
+from unwritten_models.speech.hmm.trellis import GraphBuilder, band, occupancy
 
 JUNCTION, WORD = 0, 1
 

@@ -6,8 +6,8 @@ import pytest
 
 from planted_words import as_speech, sentences, shuffle_audio
 from unwritten_corpus.records import SIL
-from unwritten_models.speech.phone_loop import STATES, STAY, best_path, forward_backward
-from unwritten_models.speech.units import MAX_UNITS, discover_units
+from unwritten_models.speech.units.discovery import MAX_UNITS, discover_units
+from unwritten_models.speech.units.phone_loop import STATES, STAY, best_path, forward_backward
 
 
 def purity(units, phones):

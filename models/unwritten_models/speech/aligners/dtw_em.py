@@ -14,15 +14,15 @@ from numpy.typing import NDArray
 from scipy.signal import find_peaks
 
 from unwritten_corpus.progress import Progress
-from unwritten_models.speech.aligners.steps import Steps
-from unwritten_models.speech.cepstra import N_CEPSTRA, cepstra
-from unwritten_models.speech.dtw import (
+from unwritten_models.speech.aligners.dtw import (
     Frames,
     barycentre_parts,
     frame_costs,
     span_distances,
     unit_length,
 )
+from unwritten_models.speech.aligners.steps import Steps
+from unwritten_models.speech.encoders.cepstra import N_CEPSTRA, cepstra
 from unwritten_models.speech.inputs import Alignment, Spoken
 
 _STEP_FRAMES = 2

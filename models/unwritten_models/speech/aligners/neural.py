@@ -13,7 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 from unwritten_corpus.pauses import true_runs
 from unwritten_corpus.progress import Progress
 from unwritten_models.bucketing import by_length
-from unwritten_models.speech.cepstra import N_CEPSTRA, cepstra
+from unwritten_models.speech.encoders.cepstra import N_CEPSTRA, cepstra
 from unwritten_models.speech.inputs import Alignment, Spoken
 
 _STEP_FRAMES = 8

@@ -15,12 +15,12 @@ from unwritten_corpus.progress import tracked
 from unwritten_models.speech.aligners.proportional import pause_aware
 from unwritten_models.speech.aligners.steps import Steps
 from unwritten_models.speech.aligners.word_order import Habit, Word, find_habits, order_graph
-from unwritten_models.speech.cepstra import N_CEPSTRA, cepstra
-from unwritten_models.speech.codebooks import encode
+from unwritten_models.speech.encoders.cepstra import N_CEPSTRA, cepstra
+from unwritten_models.speech.hmm.codebooks import encode
+from unwritten_models.speech.hmm.leave_one_out import Lattice, Trainer, Tuning
+from unwritten_models.speech.hmm.state_counts import Rows, number
+from unwritten_models.speech.hmm.trellis import Occupancy
 from unwritten_models.speech.inputs import Alignment, Spoken
-from unwritten_models.speech.leave_one_out import Lattice, Trainer, Tuning
-from unwritten_models.speech.state_counts import Rows, number
-from unwritten_models.speech.trellis import Occupancy
 
 _STEP_FRAMES = 2
 _TUNING = Tuning(acoustic_weight=0.3, filler_stay=0.96, band_rows=400)

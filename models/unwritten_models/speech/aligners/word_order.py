@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from unwritten_corpus.progress import tracked
-from unwritten_models.speech.leave_one_out import Trainer
-from unwritten_models.speech.trellis import Floats, Graph, GraphBuilder
+from unwritten_models.speech.hmm.leave_one_out import Trainer
+from unwritten_models.speech.hmm.trellis import Floats, Graph, GraphBuilder
 
 Habit = tuple[str, int]
 """A family of words, and whether they are spoken one place later (1) or earlier (−1)."""

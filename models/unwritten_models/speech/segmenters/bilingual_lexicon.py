@@ -18,7 +18,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from unwritten_corpus.progress import Progress
-from unwritten_models.speech.cores import N_THREADS, all_cores
+from unwritten_models.cores import N_THREADS, all_cores
 from unwritten_models.speech.inputs import Cuts, Unsegmented
 from unwritten_models.speech.segmenters.spelling import SpellingModel, loan_probabilities
 from unwritten_models.speech.segmenters.substrings import Text, cuts_at, index_text

@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
 from unwritten_corpus.pauses import inside
 from unwritten_corpus.progress import tracked
-from unwritten_models.speech.cepstra import N_CEPSTRA, cepstra
+from unwritten_models.speech.encoders.cepstra import N_CEPSTRA, cepstra
 from unwritten_models.speech.inputs import Spoken
 
 Curve = NDArray[np.float64]

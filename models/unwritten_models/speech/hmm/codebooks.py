@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unwritten_corpus.progress import tracked
-from unwritten_models.speech.cores import serial_blas
+from unwritten_models.cores import serial_blas
 
 Codes = NDArray[np.uint16]
 

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.footage import Footage, Survey
 from unwritten_corpus.media.video import sample_frames
-from unwritten_models.extraction.frame_backbones import FrameExtractor
-from unwritten_models.extraction.preprocessing import WEIGHTS, Backbone, Preprocessing
-from unwritten_models.sign.feature_store import Features, write_features
+from unwritten_models.sign.features.frame_backbones import FrameExtractor
+from unwritten_models.sign.features.preprocessing import WEIGHTS, Backbone, Preprocessing
+from unwritten_models.sign.features.store import Features, write_features
 from unwritten_models.sign.i3d.extractor import Extractor
 from unwritten_models.sign.i3d.weights import load_i3d
 

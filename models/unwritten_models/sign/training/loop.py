@@ -16,12 +16,12 @@ from torch.nn.utils.rnn import pad_sequence
 
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.progress import Progress
-from unwritten_models.sign import batches
-from unwritten_models.sign.checkpoints import Checkpoint, seed_epoch
-from unwritten_models.sign.feature_store import Features, FeatureStore
-from unwritten_models.sign.history import Epoch, chosen_epoch, learning_rate
-from unwritten_models.sign.network import END, PAD, SPECIAL_TOKENS, START
+from unwritten_models.sign.features.store import Features, FeatureStore
+from unwritten_models.sign.networks.base import END, PAD, SPECIAL_TOKENS, START
 from unwritten_models.sign.settings import ModelSettings, SearchSettings, TrainingSettings
+from unwritten_models.sign.training import batches
+from unwritten_models.sign.training.checkpoints import Checkpoint, seed_epoch
+from unwritten_models.sign.training.history import Epoch, chosen_epoch, learning_rate
 from unwritten_models.sign.translator import Blueprint, Translator
 from unwritten_models.sign.vocabulary import Vocabulary
 

@@ -12,11 +12,11 @@ from torch import Tensor, nn
 
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.progress import Progress
-from unwritten_models.sign.checkpoints import Checkpoint, seed_epoch
-from unwritten_models.sign.history import Epoch, best_epoch
 from unwritten_models.sign.i3d.network import InceptionI3d
 from unwritten_models.sign.settings import FinetuningSettings
-from unwritten_models.sign.training import autocast_type
+from unwritten_models.sign.training.checkpoints import Checkpoint, seed_epoch
+from unwritten_models.sign.training.history import Epoch, best_epoch
+from unwritten_models.sign.training.loop import autocast_type
 
 
 class Finetuner:

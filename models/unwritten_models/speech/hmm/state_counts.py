@@ -9,8 +9,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from unwritten_models.speech.codebooks import N_BOOKS, N_CODES, Codes
-from unwritten_models.speech.trellis import Floats, Indices, Occupancy
+from unwritten_models.speech.hmm.codebooks import N_BOOKS, N_CODES, Codes
+from unwritten_models.speech.hmm.trellis import Floats, Indices, Occupancy
 
 _UNTRAINED = 0
 _MAX_TRAINED = 30_000

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from unwritten_models.speech.codebooks import Codes
-from unwritten_models.speech.state_counts import Rows, StateCounts
-from unwritten_models.speech.trellis import Floats, Graph, Occupancy, band, occupancy
+from unwritten_models.speech.hmm.codebooks import Codes
+from unwritten_models.speech.hmm.state_counts import Rows, StateCounts
+from unwritten_models.speech.hmm.trellis import Floats, Graph, Occupancy, band, occupancy
 
 _MIN_MEAN_STEPS = 1.2
 

@@ -15,8 +15,8 @@ import numpy as np
 
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.progress import log
-from unwritten_models.extraction.preprocessing import Preprocessing
-from unwritten_models.extraction.worker import Job, Worker
+from unwritten_models.sign.features.preprocessing import Preprocessing
+from unwritten_models.sign.features.worker import Job, Worker
 
 LOCAL = "local"
 

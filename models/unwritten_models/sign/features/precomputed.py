@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unwritten_corpus.errors import InputError
-from unwritten_models.sign.feature_store import Features
+from unwritten_models.sign.features.store import Features
 
 
 def span_folders(root: Path, widths: Sequence[int], stride: int) -> list[Path]:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from unwritten_models.bucketing import by_length
-from unwritten_models.sign.feature_store import Features
+from unwritten_models.sign.features.store import Features
 
 
 def bucket(

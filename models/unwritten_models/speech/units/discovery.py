@@ -17,10 +17,10 @@ from scipy.special import digamma
 from unwritten_corpus.pauses import complement
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import FRAMES_PER_S, SIL, Span
-from unwritten_models.speech.cepstra import cepstra
-from unwritten_models.speech.cores import all_cores, serial_blas
+from unwritten_models.cores import all_cores, serial_blas
+from unwritten_models.speech.encoders.cepstra import cepstra
 from unwritten_models.speech.inputs import Spoken
-from unwritten_models.speech.phone_loop import STATES, best_path, forward_backward
+from unwritten_models.speech.units.phone_loop import STATES, best_path, forward_backward
 
 MAX_UNITS = 50
 ITERATIONS = 30

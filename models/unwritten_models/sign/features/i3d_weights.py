@@ -6,7 +6,7 @@ from typing import Literal
 
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.storage.downloads import download
-from unwritten_models.extraction.preprocessing import WEIGHTS, Backbone
+from unwritten_models.sign.features.preprocessing import WEIGHTS, Backbone
 from unwritten_models.sign.i3d.network import InceptionI3d
 from unwritten_models.sign.i3d.weights import load_i3d, save_i3d, untrained_i3d
 

@@ -9,9 +9,9 @@ from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.footage import Footage
 from unwritten_corpus.progress import Progress, duration, log
 from unwritten_corpus.storage.digests import digest_of
-from unwritten_models.extraction.cache import FeatureCache
-from unwritten_models.extraction.preprocessing import Preprocessing
-from unwritten_models.sign.feature_store import StoredClip
+from unwritten_models.sign.features.cache import FeatureCache
+from unwritten_models.sign.features.preprocessing import Preprocessing
+from unwritten_models.sign.features.store import StoredClip
 
 VERSION = 1
 """Raise it when a change to decoding or to a backbone changes the features."""
@@ -61,8 +61,8 @@ def _extract(
     ray: str | None,
 ) -> None:
     # Imported here, so that a run with nothing to extract does not load torch.
-    from unwritten_models.extraction.cluster import run_on_ray
-    from unwritten_models.extraction.worker import Job, Stretch, Worker
+    from unwritten_models.sign.features.cluster import run_on_ray
+    from unwritten_models.sign.features.worker import Job, Stretch, Worker
 
     jobs = [
         Job(clip.clip_id, Stretch.of(root, clip), cache.path(key, clip.clip_id))

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
-from unwritten_models.sign.history import Epoch
+from unwritten_models.sign.training.history import Epoch
 
 
 @contextmanager

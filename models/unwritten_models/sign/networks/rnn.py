@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from unwritten_models.sign.network import Network, State, real_positions
+from unwritten_models.sign.networks.base import Network, State, real_positions
 from unwritten_models.sign.settings import ModelSettings
 
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from unwritten_models.sign.network import END, PAD, START, Network, State
+from unwritten_models.sign.networks.base import END, PAD, START, Network, State
 from unwritten_models.sign.settings import MAX_TOKENS, SearchSettings
 
 

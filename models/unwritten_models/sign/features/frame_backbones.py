@@ -16,8 +16,8 @@ from torch import Tensor, nn
 
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.storage.downloads import download
-from unwritten_models.extraction.preprocessing import WEIGHTS, Backbone
-from unwritten_models.sign.feature_store import Features
+from unwritten_models.sign.features.preprocessing import WEIGHTS, Backbone
+from unwritten_models.sign.features.store import Features
 
 ALEXNET_URL = "https://download.pytorch.org/models/alexnet-owt-7be5be79.pth"
 ALEXNET_SHA256 = "7be5be791159472b1fbf3c69796f7cb30dca7ad8466c2df70058c37116cdee02"

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from unwritten_corpus.storage.digests import digest_of
 from unwritten_corpus.storage.memo import Memo
-from unwritten_models.sign.feature_store import (
+from unwritten_models.sign.features.store import (
     StoredClip,
     clip_path,
     read_blocks,

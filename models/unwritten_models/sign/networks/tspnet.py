@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from unwritten_models.sign.encoders import ENCODERS, InterScale, Scales
-from unwritten_models.sign.layers import AddAndNorm, Attention, embedding, feed_forward
-from unwritten_models.sign.network import Network, State, real_positions
+from unwritten_models.sign.networks.base import Network, State, real_positions
+from unwritten_models.sign.networks.encoders import ENCODERS, InterScale, Scales
+from unwritten_models.sign.networks.layers import AddAndNorm, Attention, embedding, feed_forward
 from unwritten_models.sign.settings import MAX_POSITIONS, MAX_TOKENS, ModelSettings
 
 

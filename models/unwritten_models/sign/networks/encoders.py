@@ -11,8 +11,8 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from unwritten_models.sign import neighbourhoods
-from unwritten_models.sign.layers import AddAndNorm, Attention, feed_forward
+from unwritten_models.sign.networks import neighbourhoods
+from unwritten_models.sign.networks.layers import AddAndNorm, Attention, feed_forward
 from unwritten_models.sign.settings import ModelSettings
 
 Neighbourhood = Callable[[int, Sequence[int], int], Tensor]

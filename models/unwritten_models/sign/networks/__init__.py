@@ -1,0 +1,1 @@
+"""The networks that translate features, and the search through their outputs."""

@@ -1,0 +1,1 @@
+"""Training a translator, and fine-tuning I3D."""

@@ -1,0 +1,1 @@
+"""From a spectrum to the frame features that speech systems work on."""

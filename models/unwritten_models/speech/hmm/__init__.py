@@ -1,0 +1,1 @@
+"""What the HMM aligners share: codes, counts, the trellis and EM."""
