@@ -15,7 +15,7 @@ from pathlib import Path
 import pandas as pd
 from playwright.sync_api import sync_playwright
 
-from unwritten_assets.stage import Step
+from unwritten_assets.engine.stage import Step
 from unwritten_corpus.simulated.voices import write_voices
 from unwritten_pipelines.project import load_project
 

@@ -14,8 +14,9 @@ from pathlib import Path
 import pytest
 
 from projects import build
-from unwritten_assets import pictures, store
-from unwritten_assets.provenance import PROVENANCE
+from unwritten_assets.common import pictures
+from unwritten_assets.engine import store
+from unwritten_assets.engine.provenance import PROVENANCE
 from unwritten_corpus.metrics import bootstrap
 from unwritten_corpus.storage.digests import file_digest
 from unwritten_pipelines.project import load_project

@@ -5,8 +5,8 @@ from typing import Any
 
 import dagster as dg
 
-from unwritten_assets.markdown import escape_markdown
-from unwritten_assets.to_dagster import asset_key, build_asset, dagster_name
+from unwritten_assets.to_dagster.asset import asset_key, build_asset, dagster_name
+from unwritten_assets.to_dagster.markdown import escape_markdown
 from unwritten_corpus.errors import InputError
 from unwritten_pipelines.liveness import liveness
 from unwritten_pipelines.own_runs import step_tags

@@ -101,7 +101,7 @@ def ui(
 @app.command()
 def status(project: ProjectArgument = _HERE) -> None:
     """Say which assets are stale, and why. Computes nothing."""
-    from unwritten_pipelines.plan import make_plan
+    from unwritten_assets.engine.plan import make_plan
     from unwritten_pipelines.project import load_project
 
     loaded = load_project(project)

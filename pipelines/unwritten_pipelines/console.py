@@ -8,9 +8,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from unwritten_assets.provenance import Provenance
-from unwritten_assets.stage import Stage
-from unwritten_assets.store import Store
+from unwritten_assets.engine.provenance import Provenance
+from unwritten_assets.engine.stage import Stage
+from unwritten_assets.engine.store import Store
 from unwritten_corpus.corpora.account import INPUTS_USED
 from unwritten_corpus.records import Problem
 from unwritten_corpus.text import tidy

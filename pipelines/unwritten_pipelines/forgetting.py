@@ -15,8 +15,8 @@ from dagster._core.scheduler.instigation import TickStatus
 from dagster._core.storage.event_log import SqlEventLogStorage
 from dagster._core.storage.event_log.schema import AssetCheckExecutionsTable
 
-from unwritten_assets.store import Store
-from unwritten_assets.to_dagster import dagster_name
+from unwritten_assets.engine.store import Store
+from unwritten_assets.to_dagster.asset import dagster_name
 from unwritten_corpus.errors import InputError
 from unwritten_pipelines.history import dagster_home, instance_at
 from unwritten_pipelines.liveness import close_dead_runs

@@ -10,11 +10,11 @@ from pathlib import Path
 import dagster as dg
 from sqlalchemy.exc import DBAPIError
 
-from unwritten_assets.store import Store
-from unwritten_assets.to_dagster import asset_key
+from unwritten_assets.engine.plan import Recorded
+from unwritten_assets.engine.store import Store
+from unwritten_assets.to_dagster.asset import asset_key
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.storage.files import atomically
-from unwritten_pipelines.plan import Recorded
 
 _HEADING = "# Dagster's settings for this project. Edits last. A missing section is put back.\n"
 _SECTIONS = {

@@ -7,9 +7,9 @@ from pathlib import Path
 import dagster as dg
 from filelock import FileLock, Timeout
 
-from unwritten_assets.owners import HISTORY
-from unwritten_assets.store import Store
-from unwritten_assets.to_dagster import DEVICE_POOL, LIVENESS
+from unwritten_assets.engine.owners import HISTORY
+from unwritten_assets.engine.store import Store
+from unwritten_assets.to_dagster.asset import DEVICE_POOL, LIVENESS
 from unwritten_corpus.progress import log
 from unwritten_pipelines.own_runs import own_runs, run_lock
 

@@ -12,8 +12,8 @@ from urllib.parse import unquote_to_bytes, urlsplit
 import dagster as dg
 from filelock import FileLock
 
-from unwritten_assets.owners import HISTORY
-from unwritten_assets.store import Store
+from unwritten_assets.engine.owners import HISTORY
+from unwritten_assets.engine.store import Store
 from unwritten_pipelines.history import dagster_home
 
 LOCATION = "unwritten"

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from unwritten_assets.corpus import last_contents
-from unwritten_assets.settings import CorpusSettings
+from unwritten_assets.common.corpus import last_contents
+from unwritten_assets.common.settings import CorpusSettings
+from unwritten_assets.engine.stage import Graph, Stage
+from unwritten_assets.engine.store import Store, open_store
 from unwritten_assets.sign.graph import sign_graphs
 from unwritten_assets.speech.comparison import COMPARISON, comparison_graph
 from unwritten_assets.speech.graph import speech_graph
 from unwritten_assets.speech.settings import SpeechSettings
-from unwritten_assets.stage import Graph, Stage
-from unwritten_assets.store import Store, open_store
 from unwritten_corpus.corpora.base import Contents
 from unwritten_corpus.errors import InputError, suggestion
 from unwritten_pipelines.project_file import (

@@ -9,8 +9,14 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
-from unwritten_assets.corpus import Corpus
-from unwritten_assets.settings import CorpusSettings, Name, ProjectPath, Section, distinct_names
+from unwritten_assets.common.corpus import Corpus
+from unwritten_assets.common.settings import (
+    CorpusSettings,
+    Name,
+    ProjectPath,
+    Section,
+    distinct_names,
+)
 from unwritten_assets.sign.settings import SignSettings
 from unwritten_assets.speech.settings import SpeechSettings
 from unwritten_corpus.corpora import FORMATS

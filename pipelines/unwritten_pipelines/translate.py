@@ -4,10 +4,10 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from unwritten_assets import pictures
-from unwritten_assets.provenance import Provenance
+from unwritten_assets.common import pictures
+from unwritten_assets.engine.provenance import Provenance
+from unwritten_assets.engine.store import open_store
 from unwritten_assets.sign.training import BACKBONE, MODEL
-from unwritten_assets.store import open_store
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.video import sample_frames
 from unwritten_corpus.progress import log

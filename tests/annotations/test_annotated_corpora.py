@@ -10,7 +10,7 @@ import pytest
 
 from field_corpora import project, write_eaf, write_textgrid, write_tone
 from projects import build, command, write_project
-from unwritten_assets.corpus import Corpus
+from unwritten_assets.common.corpus import Corpus
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.tables import workbooks
 from unwritten_corpus.text import graphemes

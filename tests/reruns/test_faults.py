@@ -31,7 +31,7 @@ from crashes import (
 )
 from editing import Signs, Voices, write_noise, write_story
 from projects import SPEECH, attempt, build, command, edit, failing, made, table, write_project
-from unwritten_assets import store
+from unwritten_assets.engine import store
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.progress import log
 from unwritten_corpus.storage.downloads import download

@@ -8,10 +8,10 @@ import pytest
 from crashes import Kill, assert_clean, assert_old_or_whole, clean_results, long, results
 from editing import Signs, Voices
 from projects import build, run
-from unwritten_assets.provenance import Provenance
-from unwritten_assets.stage import Stage
+from unwritten_assets.engine.plan import make_plan
+from unwritten_assets.engine.provenance import Provenance
+from unwritten_assets.engine.stage import Stage
 from unwritten_corpus.storage import digests
-from unwritten_pipelines.plan import make_plan
 from unwritten_pipelines.project import load_project
 
 pytestmark = pytest.mark.usefixtures("hurried")

@@ -4,7 +4,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from unwritten_assets.markdown import escape_markdown, markdown_table, unescape_markdown
+from unwritten_assets.to_dagster.markdown import escape_markdown, markdown_table, unescape_markdown
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PIECES = [*"\\`*_[]()<>#|~&!-+=.:; \n\t1aŋ", "![a](b)", "<b>", "&amp;", "    ", "---", "__"]

@@ -8,7 +8,7 @@ import pytest
 from field_corpora import write_tone
 from filming import film, sign_corpus, take
 from projects import build, command, made, table, write_project
-from unwritten_assets.corpus import Corpus
+from unwritten_assets.common.corpus import Corpus
 from unwritten_corpus.errors import InputError
 from unwritten_pipelines.project import load_project
 

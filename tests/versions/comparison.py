@@ -6,8 +6,8 @@ Both sides are computed on one machine, in one folder, so they can be compared b
 import shutil
 from dataclasses import dataclass
 
-from unwritten_assets.owners import KEPT
-from unwritten_assets.provenance import PICTURE
+from unwritten_assets.engine.owners import KEPT
+from unwritten_assets.engine.provenance import PICTURE
 from unwritten_pipelines.project import load_project
 
 

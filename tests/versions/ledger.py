@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import unwritten_assets
-from unwritten_assets.stage import Recipe
+from unwritten_assets.engine.stage import Recipe
 from unwritten_models.speech.systems import ALIGNERS, AUDIO_SEGMENTERS, SEGMENTERS
 from versions.baseline import LEDGER, baseline_commit, run_baseline
 from versions.comparison import recipe_name, unreached_changes

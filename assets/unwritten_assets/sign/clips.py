@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from unwritten_assets import pictures
-from unwritten_assets.corpus import (
+from unwritten_assets.common import pictures
+from unwritten_assets.common.corpus import (
     MEDIA_READABLE,
     READER_CHECKS,
     USABLE_ITEMS,
@@ -19,8 +19,8 @@ from unwritten_assets.corpus import (
     none_usable,
     with_digests,
 )
+from unwritten_assets.engine.stage import Outcome, Step, recipe
 from unwritten_assets.sign.traces import ThumbnailCache
-from unwritten_assets.stage import Outcome, Step, recipe
 from unwritten_corpus.media.footage import Footage, Survey
 from unwritten_corpus.media.video import sample_frames
 from unwritten_corpus.progress import tracked

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from unwritten_assets.corpus import Corpus
-from unwritten_assets.exports import Exported, Exporter, by_media
+from unwritten_assets.common.corpus import Corpus
+from unwritten_assets.common.exports import Exported, Exporter, by_media
+from unwritten_assets.engine.stage import Outcome, Step, recipe
 from unwritten_assets.sign.clips import decoded
 from unwritten_assets.sign.translations import Translation
-from unwritten_assets.stage import Outcome, Step, recipe
 from unwritten_corpus.annotations.cue_writing import write_webvtt
 from unwritten_corpus.media.footage import Footage
 from unwritten_corpus.records import TRANSLATION_TIER, VIDEO_FPS, Clip, Interval

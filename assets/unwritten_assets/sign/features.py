@@ -8,9 +8,9 @@ from typing import Literal
 import numpy as np
 import xxhash
 
-from unwritten_assets import pictures
-from unwritten_assets.corpus import MEDIA_READABLE, USABLE_ITEMS, none_usable
-from unwritten_assets.stage import Outcome, Step, recipe
+from unwritten_assets.common import pictures
+from unwritten_assets.common.corpus import MEDIA_READABLE, USABLE_ITEMS, none_usable
+from unwritten_assets.engine.stage import Outcome, Step, recipe
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.footage import Footage
 from unwritten_corpus.progress import tracked

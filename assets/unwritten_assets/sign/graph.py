@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from unwritten_assets.corpus import Corpus, corpus
-from unwritten_assets.report.page import outline
-from unwritten_assets.settings import CorpusSettings
+from unwritten_assets.common.corpus import Corpus, corpus
+from unwritten_assets.common.report.page import outline
+from unwritten_assets.common.settings import CorpusSettings
+from unwritten_assets.engine.stage import Graph
 from unwritten_assets.sign import clips, exports, features, report, splits, training, translations
 from unwritten_assets.sign.locks import LockPlace, lock_place
 from unwritten_assets.sign.settings import SignSettings
-from unwritten_assets.stage import Graph
 from unwritten_corpus.metrics.scores import Entrant
 from unwritten_corpus.storage.files import visible_files
 from unwritten_models.sign.features.precomputed import span_folders

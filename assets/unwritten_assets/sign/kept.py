@@ -13,10 +13,10 @@ from typing import Any
 
 from filelock import FileLock
 
-from unwritten_assets.caches import TRAINING, cached_files
-from unwritten_assets.edits import BACKUPS, back_up, has_digest
-from unwritten_assets.provenance import FORMAT, software
-from unwritten_assets.stage import Step, plain
+from unwritten_assets.engine.caches import TRAINING, cached_files
+from unwritten_assets.engine.edits import BACKUPS, back_up, has_digest
+from unwritten_assets.engine.provenance import FORMAT, software
+from unwritten_assets.engine.stage import Step, plain
 from unwritten_corpus.errors import require_known_format
 from unwritten_corpus.storage.digests import digest_of, file_digest
 from unwritten_corpus.storage.files import atomically, names_within

@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from unwritten_assets.provenance import Provenance
-from unwritten_assets.settings import CorpusSettings
-from unwritten_assets.stage import Check, Step
+from unwritten_assets.common.settings import CorpusSettings
+from unwritten_assets.engine.provenance import Provenance
+from unwritten_assets.engine.stage import Check, Step
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.progress import log
 from unwritten_corpus.records import SPLITS, Clip, Problem

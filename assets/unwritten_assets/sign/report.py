@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from unwritten_assets.report.page import Entry, Outline, media_name, write_report
+from unwritten_assets.common.report.page import Entry, Outline, media_name, write_report
+from unwritten_assets.engine.stage import Outcome, Step, recipe
 from unwritten_assets.sign.clips import decoded
 from unwritten_assets.sign.training import MODEL
 from unwritten_assets.sign.translations import Translation
-from unwritten_assets.stage import Outcome, Step, recipe
 from unwritten_corpus.media.footage import Footage
 from unwritten_corpus.media.video import sample_frames
 from unwritten_corpus.media.video_writing import write_video

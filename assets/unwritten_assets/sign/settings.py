@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from unwritten_assets.settings import (
+from unwritten_assets.common.settings import (
     CorpusSettings,
     Count,
     Lowered,

@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from unwritten_assets import pictures
+from unwritten_assets.common import pictures
+from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
 from unwritten_assets.sign.locks import SPLIT_RECORDED, LockPlace, earlier_entries, record
 from unwritten_assets.sign.traces import read_traces
-from unwritten_assets.stage import Check, Outcome, Step, recipe
 from unwritten_corpus.records import SPLITS, VIDEO_FPS, Clip, Problem
 from unwritten_corpus.splits.copies import Trace, find_copies
 from unwritten_corpus.splits.drawing import Assignment, draw_splits, final_split, held_out_signers

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from unwritten_assets.provenance import Provenance
-from unwritten_assets.stage import Step
+from unwritten_assets.engine.provenance import Provenance
+from unwritten_assets.engine.stage import Step
 from unwritten_corpus.media.footage import Footage
 from unwritten_corpus.records import VIDEO_FPS
 from unwritten_corpus.splits.copies import Trace

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from unwritten_assets import pictures
-from unwritten_assets.provenance import PICTURE, PROVENANCE
+from unwritten_assets.common import pictures
+from unwritten_assets.engine.provenance import PICTURE, PROVENANCE
+from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
 from unwritten_assets.sign.kept import train_once
 from unwritten_assets.sign.splits import sentences
-from unwritten_assets.stage import Check, Outcome, Step, recipe
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.footage import Footage
 from unwritten_corpus.metrics.translation import PROTOCOLS

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from unwritten_assets import pictures
-from unwritten_assets.score_tables import Column, publish_scores
+from unwritten_assets.common import pictures
+from unwritten_assets.common.score_tables import Column, publish_scores
+from unwritten_assets.engine.stage import Outcome, Step, recipe
 from unwritten_assets.sign.clips import decoded, strip
 from unwritten_assets.sign.splits import sentences
 from unwritten_assets.sign.training import MODEL
-from unwritten_assets.stage import Outcome, Step, recipe
 from unwritten_corpus.metrics import published
 from unwritten_corpus.metrics.scores import Entrant, with_published
 from unwritten_corpus.metrics.translation import PROTOCOLS, constant_sentence

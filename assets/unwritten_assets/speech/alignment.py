@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from unwritten_assets.score_tables import publish_scores, speech_columns
+from unwritten_assets.common.score_tables import publish_scores, speech_columns
+from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
 from unwritten_assets.speech import audio, inputs
-from unwritten_assets.stage import Check, Outcome, Step, recipe
 from unwritten_corpus.corpora.own_alignments import read_alignment
 from unwritten_corpus.metrics.alignment_table import alignment_table
 from unwritten_corpus.metrics.published import griko_figures

@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from unwritten_assets import pictures
-from unwritten_assets.corpus import MEDIA_READABLE, USABLE_ITEMS, MediaMemo, none_usable
-from unwritten_assets.stage import Check, Outcome, Step, recipe
+from unwritten_assets.common import pictures
+from unwritten_assets.common.corpus import MEDIA_READABLE, USABLE_ITEMS, MediaMemo, none_usable
+from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
 from unwritten_corpus.media import audio
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import FRAMES_PER_S, Interval, Problem, Span, Utterance

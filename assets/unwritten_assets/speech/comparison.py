@@ -3,8 +3,8 @@
 import csv
 from collections.abc import Sequence
 
+from unwritten_assets.engine.stage import Graph, Outcome, Step, recipe
 from unwritten_assets.speech.audio import Recording
-from unwritten_assets.stage import Graph, Outcome, Step, recipe
 from unwritten_corpus.metrics.scores import read_scores
 from unwritten_corpus.statistics import TextStatistics
 

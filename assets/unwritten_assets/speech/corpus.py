@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from unwritten_assets.corpus import (
+from unwritten_assets.common.corpus import (
     MEDIA_READABLE,
     READER_CHECKS,
     Corpus,
@@ -14,7 +14,7 @@ from unwritten_assets.corpus import (
     item_problems,
     with_digests,
 )
-from unwritten_assets.stage import Check, Outcome, Step, recipe
+from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
 from unwritten_corpus import checks as qa
 from unwritten_corpus.corpora import griko_2018
 from unwritten_corpus.corpora.annotated.items import item_id

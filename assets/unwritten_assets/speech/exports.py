@@ -8,12 +8,12 @@ from pathlib import Path
 
 import soundfile
 
-from unwritten_assets.corpus import MEDIA_READABLE, Corpus, MediaMemo
-from unwritten_assets.exports import Exported, Exporter, by_media
+from unwritten_assets.common.corpus import MEDIA_READABLE, Corpus, MediaMemo
+from unwritten_assets.common.exports import Exported, Exporter, by_media
+from unwritten_assets.engine.stage import Outcome, Step, recipe
 from unwritten_assets.speech import audio, results
 from unwritten_assets.speech.corpus import read_speech
 from unwritten_assets.speech.results import Defaults
-from unwritten_assets.stage import Outcome, Step, recipe
 from unwritten_corpus.exports.kaldi import KaldiRecording, Segment, write_data_folder
 from unwritten_corpus.exports.lexicon import build_lexicon
 from unwritten_corpus.media.audio import SAMPLE_RATE, AudioReader

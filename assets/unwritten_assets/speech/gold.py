@@ -6,10 +6,10 @@ Where a corpus has no annotated word times, the forced aligner's take their plac
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from unwritten_assets.corpus import Corpus
+from unwritten_assets.common.corpus import Corpus
+from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
 from unwritten_assets.speech import audio
 from unwritten_assets.speech.corpus import Fold, read_speech
-from unwritten_assets.stage import Check, Outcome, Step, recipe
 from unwritten_corpus import checks as qa
 from unwritten_corpus.annotations.textgrids import write_textgrid
 from unwritten_corpus.media.audio import cut, write_audio

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from unwritten_assets.corpus import Corpus, corpus
-from unwritten_assets.report.page import outline
+from unwritten_assets.common.corpus import Corpus, corpus
+from unwritten_assets.common.report.page import outline
+from unwritten_assets.engine.stage import Graph
 from unwritten_assets.speech import alignment, audio, exports, gold, report, word_scores, words
 from unwritten_assets.speech import corpus as texts
 from unwritten_assets.speech.results import Defaults
 from unwritten_assets.speech.settings import SpeechSettings
-from unwritten_assets.stage import Graph
 from unwritten_corpus.corpora import FORMATS, griko_2018
 from unwritten_corpus.corpora.base import Contents
 from unwritten_corpus.metrics.scores import Entrant

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from unwritten_assets.engine.stage import Step
 from unwritten_assets.speech import audio
 from unwritten_assets.speech.corpus import WrittenTranslation
-from unwritten_assets.stage import Step
 from unwritten_corpus.records import (
     SILENCE_TIER,
     UNIT_TIER,

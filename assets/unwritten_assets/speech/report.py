@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from unwritten_assets.report.page import Entry, Outline, media_name, write_report
+from unwritten_assets.common.report.page import Entry, Outline, media_name, write_report
+from unwritten_assets.engine.stage import Outcome, Step, recipe
 from unwritten_assets.speech import audio, results
 from unwritten_assets.speech.results import Defaults
-from unwritten_assets.stage import Outcome, Step, recipe
 from unwritten_corpus.annotations.new_tiers import lanes
 from unwritten_corpus.media.audio import HOP, Samples
 from unwritten_corpus.progress import tracked

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from unwritten_assets.engine.stage import Step
 from unwritten_assets.speech import audio
-from unwritten_assets.stage import Step
 from unwritten_corpus.annotations.new_tiers import meeting
 from unwritten_corpus.records import (
     SIL,

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, model_validator
 
-from unwritten_assets.settings import (
+from unwritten_assets.common.settings import (
     CorpusSettings,
     Count,
     Lowered,

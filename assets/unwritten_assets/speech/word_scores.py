@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from unwritten_assets.score_tables import Column, publish_scores, speech_columns
+from unwritten_assets.common.score_tables import Column, publish_scores, speech_columns
+from unwritten_assets.engine.stage import Outcome, Step, recipe
 from unwritten_assets.speech import audio, inputs
 from unwritten_assets.speech.gold import fold_numbers
-from unwritten_assets.stage import Outcome, Step, recipe
 from unwritten_corpus.metrics import word_table
 from unwritten_corpus.metrics.bootstrap import Estimate
 from unwritten_corpus.metrics.published import griko_figures

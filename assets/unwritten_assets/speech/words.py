@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from unwritten_assets import pictures
+from unwritten_assets.common import pictures
+from unwritten_assets.engine.stage import Outcome, Step, recipe
 from unwritten_assets.speech import audio, inputs
-from unwritten_assets.stage import Outcome, Step, recipe
 from unwritten_corpus.records import FRAMES_PER_S, UNIT_TIER, WORD_TIER, Interval, Span, Utterance
 from unwritten_corpus.segments import Word, read_classes, write_classes
 from unwritten_models.speech.inputs import Cuts, Unsegmented

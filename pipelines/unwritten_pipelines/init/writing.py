@@ -4,7 +4,7 @@ import re
 import unicodedata
 from pathlib import Path
 
-from unwritten_assets.corpus import Corpus
+from unwritten_assets.common.corpus import Corpus
 from unwritten_corpus.corpora import FORMATS
 from unwritten_corpus.corpora.account import INPUTS_USED
 from unwritten_corpus.corpora.annotated.folders import Folder

@@ -11,8 +11,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from unwritten_assets.provenance import Provenance
-from unwritten_assets.stage import Graph, Outcome, Step
+from unwritten_assets.engine.provenance import Provenance
+from unwritten_assets.engine.stage import Graph, Outcome, Step
 from unwritten_corpus.records import Problem
 from unwritten_corpus.storage.digests import digest_of
 from unwritten_corpus.tables.sheets import write_sheet

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from unwritten_assets.stage import Check, Outcome, Step, recipe
+from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
 from unwritten_corpus.corpora import FORMATS
 from unwritten_corpus.corpora.account import INPUTS_USED, read_corpus, unused
 from unwritten_corpus.corpora.base import Contents, Format, Source

@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from unwritten_assets.corpus import Corpus
-from unwritten_assets.settings import CorpusSettings
+from unwritten_assets.common.corpus import Corpus
+from unwritten_assets.common.settings import CorpusSettings
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.progress import log
 from unwritten_corpus.storage.files import is_picture

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path, PurePosixPath
 
-from unwritten_assets.corpus import Corpus
-from unwritten_assets.stage import Step
+from unwritten_assets.common.corpus import Corpus
+from unwritten_assets.engine.stage import Step
 from unwritten_corpus.annotations import eaf_writing as eaf
 from unwritten_corpus.annotations.document import OUR_PREFIX, Annotation, Document
 from unwritten_corpus.annotations.new_tiers import NewTier

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from unwritten_assets import pictures
-from unwritten_assets.stage import Outcome, Step
+from unwritten_assets.common import pictures
+from unwritten_assets.engine.stage import Outcome, Step
 from unwritten_corpus.metrics.scores import Score, write_scores
 
 

@@ -13,10 +13,10 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from unwritten_assets.markdown import escape_markdown, markdown_table
-from unwritten_assets.provenance import PICTURE, Provenance
-from unwritten_assets.stage import Check, Stage
-from unwritten_assets.store import Store
+from unwritten_assets.engine.provenance import PICTURE, Provenance
+from unwritten_assets.engine.stage import Check, Stage
+from unwritten_assets.engine.store import Store
+from unwritten_assets.to_dagster.markdown import escape_markdown, markdown_table
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.progress import log
 

@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from unwritten_assets.stage import paths_in
+from unwritten_assets.engine.stage import paths_in
 from unwritten_corpus.corpora import FORMATS
 from unwritten_corpus.corpora.base import Kind, Source, TierChoice
 from unwritten_corpus.corpora.table.columns import ROLES

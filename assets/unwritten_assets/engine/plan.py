@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from unwritten_assets.stage import Stage
-from unwritten_assets.store import Store, scan
+from unwritten_assets.engine.stage import Stage
+from unwritten_assets.engine.store import Store, scan
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.storage.digests import digest_of
 

@@ -12,8 +12,8 @@ from dataclasses import asdict, dataclass, field, replace
 from itertools import count
 from pathlib import Path
 
-from unwritten_assets.corpus import CorpusFile
-from unwritten_assets.provenance import Provenance
+from unwritten_assets.common.corpus import CorpusFile
+from unwritten_assets.engine.provenance import Provenance
 from unwritten_corpus.errors import InputError, require_known_format
 from unwritten_corpus.storage.digests import digest_of, file_digest
 from unwritten_corpus.storage.files import atomically, file_stem

@@ -13,7 +13,7 @@ from contextlib import suppress
 from itertools import count, takewhile
 from pathlib import Path
 
-from unwritten_assets.provenance import PROVENANCE, Listing, Provenance, entry_of, is_intact
+from unwritten_assets.engine.provenance import PROVENANCE, Listing, Provenance, entry_of, is_intact
 from unwritten_corpus.progress import log
 from unwritten_corpus.storage.digests import file_digest
 from unwritten_corpus.storage.files import atomically, link, names_within

@@ -17,13 +17,20 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from unwritten_assets import caches, edits
-from unwritten_assets.access import EVERYONE, Audience, audience_of, creating_for, restrict
-from unwritten_assets.owners import HISTORY, KEPT, Ownership, cache_of
-from unwritten_assets.provenance import FORMAT, PICTURE, Listing, Provenance, list_files, software
-from unwritten_assets.settings import CorpusSettings
-from unwritten_assets.stage import Outcome, Stage, Step, plain
-from unwritten_assets.unplugged import folders_of, require_plugged_in
+from unwritten_assets.common.settings import CorpusSettings
+from unwritten_assets.engine import caches, edits
+from unwritten_assets.engine.access import EVERYONE, Audience, audience_of, creating_for, restrict
+from unwritten_assets.engine.owners import HISTORY, KEPT, Ownership, cache_of
+from unwritten_assets.engine.provenance import (
+    FORMAT,
+    PICTURE,
+    Listing,
+    Provenance,
+    list_files,
+    software,
+)
+from unwritten_assets.engine.stage import Outcome, Stage, Step, plain
+from unwritten_assets.engine.unplugged import folders_of, require_plugged_in
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.progress import log
 from unwritten_corpus.storage.digests import digest_of, fingerprint

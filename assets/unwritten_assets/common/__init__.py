@@ -1,0 +1,1 @@
+"""What the sign and speech branches share."""

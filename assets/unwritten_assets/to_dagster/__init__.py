@@ -1,0 +1,1 @@
+"""Stages as Dagster assets, and what the UI shows of them."""
