@@ -22,10 +22,10 @@ import dagster as dg
 from PIL import Image
 
 from unwritten_corpus.media.video_writing import write_video
-from unwritten_pipelines.build import build_definitions
-from unwritten_pipelines.history import open_instance
+from unwritten_pipelines.orchestration.build import build_definitions
+from unwritten_pipelines.orchestration.history import open_instance
+from unwritten_pipelines.orchestration.runner import run_stages
 from unwritten_pipelines.project import load_project
-from unwritten_pipelines.runner import run_stages
 
 PROJECT = """
 [corpora.tiny]

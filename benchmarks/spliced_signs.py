@@ -20,8 +20,8 @@ from PIL import Image
 from unwritten_corpus.media.video import read_frames
 from unwritten_corpus.media.video_writing import write_video
 from unwritten_corpus.metrics.scores import read_scores
+from unwritten_pipelines.orchestration.runner import run_stages
 from unwritten_pipelines.project import load_project
-from unwritten_pipelines.runner import run_stages
 
 DATA = Path(os.environ.get("UNWRITTEN_TEST_DATA", "../shared")).resolve() / "data"
 N_SIGNS, SIGNS_PER_SENTENCE, SIZE = 12, 4, 64

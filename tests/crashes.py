@@ -38,7 +38,7 @@ _workers.set_forkserver_preload(
         "unwritten_corpus.pauses",
         "unwritten_models.sign.features.worker",
         "unwritten_models.sign.training.loop",
-        "unwritten_pipelines.runner",
+        "unwritten_pipelines.orchestration.runner",
     ]
 )
 

@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 from unwritten_corpus.simulated.shapes import write_shapes
 from unwritten_corpus.simulated.voices import write_voices
 from unwritten_pipelines.cli import app
+from unwritten_pipelines.orchestration.runner import run_stages
 from unwritten_pipelines.project import load_project
-from unwritten_pipelines.runner import run_stages
 
 TINY_MODEL = """
 [corpora.{name}.model]

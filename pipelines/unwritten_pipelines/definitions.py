@@ -5,7 +5,7 @@ from pathlib import Path
 
 import dagster as dg
 
-from unwritten_pipelines.build import build_definitions
+from unwritten_pipelines.orchestration.build import build_definitions
 from unwritten_pipelines.project import load_project
 from unwritten_pipelines.project_file import FILE_NAME
 

@@ -5,7 +5,7 @@ import pytest
 from projects import build, command, table
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.simulated.voices import write_voices
-from unwritten_pipelines import fetch
+from unwritten_pipelines.cli import fetch
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from projects import SIGN, SPEECH, attempt, build, edit, sign_project, write_pro
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.metrics.published import tspnet_figures
 from unwritten_corpus.simulated.voices import write_voices
-from unwritten_pipelines.build import build_definitions
+from unwritten_pipelines.orchestration.build import build_definitions
 from unwritten_pipelines.project import load_project
 
 CHECKOUT = Path(__file__).parents[2]

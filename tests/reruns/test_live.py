@@ -21,7 +21,7 @@ from live import (
     until,
 )
 from projects import SIGN, build, command, edit, made, table, write_project
-from unwritten_pipelines.history import open_instance
+from unwritten_pipelines.orchestration.history import open_instance
 from unwritten_pipelines.project import load_project
 
 UNWATCHED = SIGN.replace('format = "table"', 'format = "table"\nwatch = false')

@@ -8,11 +8,11 @@ import pytest
 from editing import write_story
 from projects import build, edit, table, write_project
 from unwritten_corpus.errors import InputError
-from unwritten_pipelines import sensors
-from unwritten_pipelines.build import build_definitions
-from unwritten_pipelines.history import dagster_home, open_instance
-from unwritten_pipelines.liveness import close_dead_runs
-from unwritten_pipelines.own_runs import run_lock
+from unwritten_pipelines.orchestration import sensors
+from unwritten_pipelines.orchestration.build import build_definitions
+from unwritten_pipelines.orchestration.history import dagster_home, open_instance
+from unwritten_pipelines.orchestration.liveness import close_dead_runs
+from unwritten_pipelines.orchestration.own_runs import run_lock
 from unwritten_pipelines.project import load_project
 
 

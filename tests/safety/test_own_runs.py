@@ -10,13 +10,17 @@ from dagster._core.remote_origin import (
 
 from editing import write_story
 from projects import write_project
-from unwritten_pipelines import liveness
-from unwritten_pipelines.build import build_definitions
-from unwritten_pipelines.history import open_instance
-from unwritten_pipelines.liveness import cancel_launched_runs, close_dead_runs, wait_for_device
-from unwritten_pipelines.own_runs import run_lock
+from unwritten_pipelines.orchestration import liveness
+from unwritten_pipelines.orchestration.build import build_definitions
+from unwritten_pipelines.orchestration.history import open_instance
+from unwritten_pipelines.orchestration.liveness import (
+    cancel_launched_runs,
+    close_dead_runs,
+    wait_for_device,
+)
+from unwritten_pipelines.orchestration.own_runs import run_lock
+from unwritten_pipelines.orchestration.sensors import is_under_way
 from unwritten_pipelines.project import load_project
-from unwritten_pipelines.sensors import is_under_way
 
 STATUS = dg.DagsterRunStatus
 

@@ -10,7 +10,7 @@ from crashes import hurry
 from editing import Signs, write_story
 from projects import build, command, edit, made, run, write_project
 from unwritten_corpus.media.audio import read_audio, write_audio
-from unwritten_pipelines.history import open_instance
+from unwritten_pipelines.orchestration.history import open_instance
 from unwritten_pipelines.project import load_project
 
 AUDIO = "field/audio_segments"

@@ -17,7 +17,7 @@ from websockets.sync.client import connect
 from editing import write_story
 from live import browser_page, served_project
 from projects import write_project
-from unwritten_pipelines.admission import keep_token
+from unwritten_pipelines.server.admission import keep_token
 
 QUERY = "/graphql?query=%7Bversion%7D"
 OPEN_WEBSOCKET = """url => new Promise(done => {

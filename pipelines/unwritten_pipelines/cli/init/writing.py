@@ -14,10 +14,10 @@ from unwritten_corpus.corpora.table.split_files import split_files_line
 from unwritten_corpus.errors import InputError, reaching
 from unwritten_corpus.records import Problem, SignCorpus
 from unwritten_corpus.storage.digests import signature
-from unwritten_pipelines.console import print_account
-from unwritten_pipelines.init.annotated import propose_reading
-from unwritten_pipelines.init.layouts import Layout, layouts
-from unwritten_pipelines.init.proposal import HINTS, Proposal, quoted_path
+from unwritten_pipelines.cli.console import print_account
+from unwritten_pipelines.cli.init.annotated import propose_reading
+from unwritten_pipelines.cli.init.layouts import Layout, layouts
+from unwritten_pipelines.cli.init.proposal import HINTS, Proposal, quoted_path
 from unwritten_pipelines.project import load_project
 
 

@@ -18,9 +18,9 @@ from dagster._core.storage.event_log.schema import AssetCheckExecutionsTable
 from unwritten_assets.engine.store import Store
 from unwritten_assets.to_dagster.asset import dagster_name
 from unwritten_corpus.errors import InputError
-from unwritten_pipelines.history import dagster_home, instance_at
-from unwritten_pipelines.liveness import close_dead_runs
-from unwritten_pipelines.own_runs import own_runs
+from unwritten_pipelines.orchestration.history import dagster_home, instance_at
+from unwritten_pipelines.orchestration.liveness import close_dead_runs
+from unwritten_pipelines.orchestration.own_runs import own_runs
 from unwritten_pipelines.project import Project
 
 _PLANNED = dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED

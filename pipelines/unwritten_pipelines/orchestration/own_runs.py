@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from unwritten_assets.engine.owners import HISTORY
 from unwritten_assets.engine.store import Store
-from unwritten_pipelines.history import dagster_home
+from unwritten_pipelines.orchestration.history import dagster_home
 
 LOCATION = "unwritten"
 """The name of the code location that `unwritten ui` serves."""

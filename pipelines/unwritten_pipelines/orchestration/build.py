@@ -8,10 +8,10 @@ import dagster as dg
 from unwritten_assets.to_dagster.asset import asset_key, build_asset, dagster_name
 from unwritten_assets.to_dagster.markdown import escape_markdown
 from unwritten_corpus.errors import InputError
-from unwritten_pipelines.liveness import liveness
-from unwritten_pipelines.own_runs import step_tags
+from unwritten_pipelines.orchestration.liveness import liveness
+from unwritten_pipelines.orchestration.own_runs import step_tags
+from unwritten_pipelines.orchestration.sensors import build_sensor, is_under_way
 from unwritten_pipelines.project import Project
-from unwritten_pipelines.sensors import build_sensor, is_under_way
 
 
 def build_definitions(

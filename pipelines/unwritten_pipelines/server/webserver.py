@@ -20,7 +20,7 @@ from dagster_webserver.cli import (
     DEFAULT_POOL_RECYCLE,
 )
 
-from unwritten_pipelines.admission import TokenGuard
+from unwritten_pipelines.server.admission import TokenGuard
 
 _POLL_MS = 2000
 

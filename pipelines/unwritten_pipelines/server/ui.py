@@ -21,14 +21,14 @@ from filelock import Timeout
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.progress import log
 from unwritten_pipelines import definitions
-from unwritten_pipelines.admission import TOKEN_FILE, keep_token
-from unwritten_pipelines.build import build_definitions
-from unwritten_pipelines.history import dagster_home, open_instance
-from unwritten_pipelines.liveness import cancel_launched_runs, close_dead_runs
-from unwritten_pipelines.own_runs import LOCATION
-from unwritten_pipelines.process_group import running
+from unwritten_pipelines.orchestration.build import build_definitions
+from unwritten_pipelines.orchestration.history import dagster_home, open_instance
+from unwritten_pipelines.orchestration.liveness import cancel_launched_runs, close_dead_runs
+from unwritten_pipelines.orchestration.own_runs import LOCATION
+from unwritten_pipelines.orchestration.sensors import REST_FACTOR, STARTED_AT
 from unwritten_pipelines.project import Project, load_project
-from unwritten_pipelines.sensors import REST_FACTOR, STARTED_AT
+from unwritten_pipelines.server.admission import TOKEN_FILE, keep_token
+from unwritten_pipelines.server.process_group import running
 
 HOST = "127.0.0.1"
 
@@ -131,7 +131,7 @@ def _started(project: Project, listener: socket.socket) -> Iterator[_Services]:
         while services.are_running() and not code_socket.exists():
             time.sleep(0.1)
         web = (listener.fileno(), workspace, home / TOKEN_FILE)
-        start("unwritten_pipelines.webserver", *web, descriptors=(listener.fileno(),))
+        start("unwritten_pipelines.server.webserver", *web, descriptors=(listener.fileno(),))
         listener.close()
         start("dagster._daemon", "run", "--workspace", workspace, *_QUIET)
         yield services

@@ -13,9 +13,9 @@ from unwritten_assets.engine.stage import Stage
 from unwritten_assets.to_dagster.asset import asset_key, dagster_name
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.storage.digests import digest_of, signature
-from unwritten_pipelines.history import recorded_versions
-from unwritten_pipelines.liveness import close_dead_runs
-from unwritten_pipelines.own_runs import own_runs
+from unwritten_pipelines.orchestration.history import recorded_versions
+from unwritten_pipelines.orchestration.liveness import close_dead_runs
+from unwritten_pipelines.orchestration.own_runs import own_runs
 from unwritten_pipelines.project import Project, load_project
 
 STARTED_AT = "UNWRITTEN_UI_STARTED_AT"

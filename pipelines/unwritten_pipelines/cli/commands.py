@@ -38,7 +38,7 @@ def demo(folder: Annotated[Path, typer.Argument(help="Where to put it.")] = _DEM
 @app.command()
 def init(folder: Annotated[Path, typer.Argument(help="The folder that holds a corpus.")]) -> None:
     """Look at a corpus, and write a commented project file in the current folder."""
-    from unwritten_pipelines.init.writing import print_unused, write_project_file
+    from unwritten_pipelines.cli.init.writing import print_unused, write_project_file
 
     proposal = write_project_file(folder, Path(_PROJECT_FILE))
     print(f"Wrote {_PROJECT_FILE}:\n", *proposal.lines, "", sep="\n")
@@ -56,7 +56,7 @@ def inspect(
     encoding: Annotated[str, typer.Option(help="For text that is no Unicode.")] = "",
 ) -> None:
     """List a file's tiers, or print the start, end and text of each annotation on one."""
-    from unwritten_pipelines.inspection import inspect_file
+    from unwritten_pipelines.cli.inspection import inspect_file
 
     inspect_file(file, tier, encoding)
 
@@ -70,9 +70,9 @@ def run(
     ] = None,
 ) -> None:
     """Bring assets up to date, computing only what a change has touched."""
-    from unwritten_pipelines.console import print_results
+    from unwritten_pipelines.cli.console import print_results
+    from unwritten_pipelines.orchestration.runner import run_stages
     from unwritten_pipelines.project import load_project
-    from unwritten_pipelines.runner import run_stages
 
     loaded = load_project(project)
     stages = loaded.select(select or ())
@@ -93,7 +93,7 @@ def ui(
 ) -> None:
     """Serve the Dagster UI on 127.0.0.1, and re-run what edits touch."""
     from unwritten_pipelines.project import load_project
-    from unwritten_pipelines.ui import serve
+    from unwritten_pipelines.server.ui import serve
 
     raise typer.Exit(serve(load_project(project), port))
 
@@ -118,7 +118,7 @@ def clean(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask before removing.")] = False,
 ) -> None:
     """Show what no current result needs and how much it would free, then ask to remove it."""
-    from unwritten_pipelines.clean import freed_bytes, remove, survey
+    from unwritten_pipelines.cleaning.files import freed_bytes, remove, survey
     from unwritten_pipelines.project import load_project
 
     loaded = load_project(project)
@@ -148,7 +148,7 @@ def fetch(
     folder: Annotated[Path, typer.Argument(help="Where to put it.")] = _HERE,
 ) -> None:
     """Download a corpus at its pinned commit, and write a project file for it."""
-    from unwritten_pipelines.fetch import fetch_corpus
+    from unwritten_pipelines.cli.fetch import fetch_corpus
 
     print(f"Ready. Next:\n\n    {_command('run', fetch_corpus(corpus, folder))}")
 
@@ -163,7 +163,7 @@ def translate(
     plots: Annotated[Path | None, typer.Option(help="A folder for attention plots.")] = None,
 ) -> None:
     """Translate new video with a trained model. Prints each path, a tab and its translation."""
-    from unwritten_pipelines.translate import translate_videos
+    from unwritten_pipelines.cli.translate import translate_videos
 
     translate_videos(videos, project, model, plots)
 

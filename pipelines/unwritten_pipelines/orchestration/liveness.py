@@ -11,7 +11,7 @@ from unwritten_assets.engine.owners import HISTORY
 from unwritten_assets.engine.store import Store
 from unwritten_assets.to_dagster.asset import DEVICE_POOL, LIVENESS
 from unwritten_corpus.progress import log
-from unwritten_pipelines.own_runs import own_runs, run_lock
+from unwritten_pipelines.orchestration.own_runs import own_runs, run_lock
 
 _UNFINISHED = dg.RunsFilter(
     statuses=[

@@ -13,10 +13,10 @@ from unwritten_assets.engine.stage import Stage
 from unwritten_assets.engine.store import Store, acquire
 from unwritten_assets.to_dagster.asset import asset_key
 from unwritten_assets.to_dagster.markdown import unescape_markdown
-from unwritten_pipelines.build import build_definitions, job_name
-from unwritten_pipelines.history import open_instance, recorded_versions
-from unwritten_pipelines.liveness import close_dead_runs, wait_for_device
-from unwritten_pipelines.own_runs import run_lock
+from unwritten_pipelines.orchestration.build import build_definitions, job_name
+from unwritten_pipelines.orchestration.history import open_instance, recorded_versions
+from unwritten_pipelines.orchestration.liveness import close_dead_runs, wait_for_device
+from unwritten_pipelines.orchestration.own_runs import run_lock
 from unwritten_pipelines.project import Project
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}

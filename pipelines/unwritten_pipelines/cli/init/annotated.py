@@ -12,7 +12,7 @@ from unwritten_corpus.corpora import FORMATS
 from unwritten_corpus.corpora.annotated.folders import Folder, several_videos
 from unwritten_corpus.corpora.base import TierChoice
 from unwritten_corpus.errors import InputError
-from unwritten_pipelines.init.proposal import HINTS, MOST_CHOICES, Proposal, quoted
+from unwritten_pipelines.cli.init.proposal import HINTS, MOST_CHOICES, Proposal, quoted
 
 _MOST_DOCUMENTS = 200
 

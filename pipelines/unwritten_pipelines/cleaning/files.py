@@ -19,7 +19,7 @@ from unwritten_corpus.errors import InputError
 from unwritten_corpus.storage.digests import file_digest
 from unwritten_corpus.storage.files import names_within
 from unwritten_corpus.storage.memo import Memo
-from unwritten_pipelines.forgetting import find_old_runs, forget
+from unwritten_pipelines.cleaning.history import find_old_runs, forget
 from unwritten_pipelines.project import Project
 
 

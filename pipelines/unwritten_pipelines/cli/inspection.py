@@ -15,7 +15,7 @@ from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.kinds import kind_by_name
 from unwritten_corpus.records import SignCorpus, SpeechCorpus
 from unwritten_corpus.text import tidy
-from unwritten_pipelines.console import print_account, printable
+from unwritten_pipelines.cli.console import print_account, printable
 from unwritten_pipelines.project_file import FILE_NAME, read_common_settings, read_top_level
 
 

@@ -1,0 +1,1 @@
+"""`unwritten clean`: removing what no current result needs."""

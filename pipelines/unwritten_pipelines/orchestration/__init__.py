@@ -1,0 +1,1 @@
+"""Running a project through Dagster: its definitions, sensors, runs and history."""

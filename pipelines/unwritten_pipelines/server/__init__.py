@@ -1,0 +1,1 @@
+"""`unwritten ui`: Dagster's web server and daemon, behind a token."""
