@@ -5,7 +5,7 @@ from pathlib import Path
 import dagster as dg
 import pytest
 
-from projects import SIGN, SPEECH, attempt, build, edit, sign_project, write_project
+from helpers.projects import SIGN, SPEECH, attempt, build, edit, sign_project, write_project
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.metrics.published import tspnet_figures
 from unwritten_corpus.simulated.voices import write_voices

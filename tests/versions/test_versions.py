@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from projects import build, speech_project
+from helpers.projects import build, speech_project
 from unwritten_assets.speech import audio as audio_assets
 from unwritten_corpus.media import audio
 from unwritten_models.speech.aligners import proportional

@@ -5,7 +5,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from toy_signs import DIM, STRIDE, WIDTHS, random_network
+from helpers.toy_signs import DIM, STRIDE, WIDTHS, random_network
 from unwritten_models.sign.networks import neighbourhoods
 from unwritten_models.sign.networks.base import START
 from unwritten_models.sign.settings import Architecture

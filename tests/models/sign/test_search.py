@@ -3,7 +3,7 @@ from itertools import product
 import pytest
 import torch
 
-from toy_signs import DIM, random_network
+from helpers.toy_signs import DIM, random_network
 from unwritten_models.sign.networks.base import END, START
 from unwritten_models.sign.networks.search import beam_search
 from unwritten_models.sign.settings import SearchSettings

@@ -9,7 +9,7 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
-from toy_signs import tiny, toy_data, word_accuracy
+from helpers.toy_signs import tiny, toy_data, word_accuracy
 from unwritten_corpus.errors import InputError
 from unwritten_models.sign.settings import Architecture, SearchSettings, TrainingSettings
 from unwritten_models.sign.training import loop as training

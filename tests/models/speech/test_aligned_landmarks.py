@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import pytest
 
-from planted_words import (
+from helpers.planted_words import (
     aligned_landmarks,
     as_speech,
     f_score,

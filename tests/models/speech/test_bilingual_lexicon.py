@@ -4,7 +4,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from planted_words import (
+from helpers.planted_words import (
     Sentence,
     as_symbols,
     f_score,

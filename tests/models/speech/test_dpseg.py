@@ -4,7 +4,7 @@ from itertools import pairwise, product
 import numpy as np
 import pytest
 
-from planted_words import as_symbols, f_score, sentences, shuffle_symbols
+from helpers.planted_words import as_symbols, f_score, sentences, shuffle_symbols
 from unwritten_models.speech.inputs import Unsegmented
 from unwritten_models.speech.segmenters.dpseg import Prior, Sampler, annealing, dpseg
 from unwritten_models.speech.segmenters.substrings import index_text

@@ -4,7 +4,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from planted_speech import link_f, plant, with_audio_shuffled
+from helpers.planted_speech import link_f, plant, with_audio_shuffled
 from unwritten_models.speech.forced import force_align
 from unwritten_models.speech.inputs import Spoken
 

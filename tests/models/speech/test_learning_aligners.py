@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from planted_speech import link_f, plant, with_audio_shuffled, with_translations_shuffled
+from helpers.planted_speech import link_f, plant, with_audio_shuffled, with_translations_shuffled
 from unwritten_models.speech.aligners.dtw_em import dtw_em
 from unwritten_models.speech.aligners.neural import neural
 from unwritten_models.speech.aligners.proportional import pause_aware

@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import torch
 
-from planted_words import as_symbols, f_score, sentences, shuffle_translations
+from helpers.planted_words import as_symbols, f_score, sentences, shuffle_translations
 from unwritten_models.speech.inputs import Unsegmented
 from unwritten_models.speech.segmenters import neural
 from unwritten_models.speech.segmenters.attention_cuts import cuts_from_attention, merged_cuts

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from planted_words import aligned_landmarks, as_speech, as_symbols, sentences
+from helpers.planted_words import aligned_landmarks, as_speech, as_symbols, sentences
 from unwritten_corpus.pauses import complement
 from unwritten_models.speech.inputs import Spoken, Unsegmented
 from unwritten_models.speech.segmenters import bilingual_lexicon, dpseg, neural

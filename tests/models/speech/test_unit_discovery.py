@@ -4,7 +4,7 @@ from itertools import pairwise, product
 import numpy as np
 import pytest
 
-from planted_words import as_speech, sentences, shuffle_audio
+from helpers.planted_words import as_speech, sentences, shuffle_audio
 from unwritten_corpus.records import SIL
 from unwritten_models.speech.units.discovery import MAX_UNITS, discover_units
 from unwritten_models.speech.units.phone_loop import STATES, STAY, best_path, forward_backward

@@ -1,0 +1,1 @@
+"""Simulated corpora and projects, and ways to run and edit them."""

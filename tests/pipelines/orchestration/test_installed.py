@@ -1,0 +1,129 @@
+"""Unwritten outside its checkout: installed, under plain `dagster dev`, and on PostgreSQL."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from helpers.crashes import long
+from helpers.live import UNWRITTEN, Ui, free_port, served_project, until
+from helpers.projects import scores
+from unwritten_pipelines.demo import write_demo
+
+CHECKOUT = Path(__file__).parents[3]
+PACKAGES = {"unwritten_assets", "unwritten_corpus", "unwritten_models", "unwritten_pipelines"}
+
+pytestmark = long
+
+
+def call(*arguments, **options):
+    done = subprocess.run([*map(str, arguments)], text=True, capture_output=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The working tree, committed to a repository of its own."""
+    folder = tmp_path_factory.mktemp("repository")
+    for name in call("git", "ls-files", "-co", "--exclude-standard", cwd=CHECKOUT).splitlines():
+        if (CHECKOUT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(CHECKOUT / name, folder / name)
+    who = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for step in (["init"], ["add", "."], [*who, "commit", "-m", "Test"]):
+        call("git", *step, cwd=folder)
+    return folder
+
+
+@pytest.fixture
+def work(tmp_path_factory):
+    """A researcher's folder, with packages of their own."""
+    folder = tmp_path_factory.mktemp("work")
+    for name in ("models", "assets", "pipelines"):
+        (folder / name).mkdir()
+        (folder / name / "__init__.py").write_text(f"raise SystemExit('the wrong {name}')")
+    return folder
+
+
+def install(requirement, environment):
+    """Into a new environment that borrows this one's libraries, but not its Unwritten."""
+    call(sys.executable, "-m", "venv", "--without-pip", environment)
+    python = environment / "bin/python"
+    call(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", requirement)
+    (site,) = environment.glob("lib/*/site-packages")
+    (site / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    where = call(python, "-c", "import unwritten_models as m; print(m.__file__)", cwd=environment)
+    assert Path(where).is_relative_to(environment)
+    return environment / "bin/unwritten"
+
+
+def demo_and_ui(program, work):
+    print(*call(program, "demo", cwd=work).splitlines()[-7:], sep="\n")
+    found = scores(work / "demo", "shapes/translation_scores")
+    assert found["tspnet-joint", "video", "test", "sacrebleu", "bleu4"] > 50
+    with served_project(work, work / "ui.log", program, "demo") as ui:
+        assert {"shapes/translation_scores", "voices/word_scores"} <= ui.assets()
+        ui.sensor_says("voices", "Everything is up to date.")
+        assert ui.runs("voices")[-1]["status"] == "SUCCESS"
+        assert ui.stop(signal.SIGTERM) == 0
+
+
+def test_a_wheel_runs_the_demo_and_the_ui(repository, work, tmp_path):
+    call(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, repository)
+    (wheel,) = tmp_path.glob("*.whl")
+    tops = {name.partition("/")[0] for name in zipfile.ZipFile(wheel).namelist()}
+    assert {name for name in tops if not name.endswith(".dist-info")} == PACKAGES
+    demo_and_ui(install(wheel, tmp_path / "environment"), work)
+
+
+def test_an_install_from_git_runs_the_demo_and_the_ui(repository, work, tmp_path):
+    demo_and_ui(install(f"git+{repository.as_uri()}", tmp_path / "environment"), work)
+
+
+@pytest.fixture
+def postgres():
+    """The address of a server of our own, on loopback."""
+    pytest.importorskip("dagster_postgres")
+    if not (programs := max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)):
+        pytest.skip("needs Debian's postgresql package")
+    # The server refuses to run as root.
+    user, port = "postgres" if os.geteuid() == 0 else None, free_port()
+    with tempfile.TemporaryDirectory() as data:
+        if user:
+            shutil.chown(data, user)
+        own = {"user": user, "cwd": data}
+        call(programs / "initdb", "-D", data, "-U", "unwritten", "-A", "trust", "-E", "UTF8", **own)
+        options = f"-h 127.0.0.1 -p {port} -k {data}"
+        call(programs / "pg_ctl", "-D", data, "-o", options, "-l", f"{data}/log", "start", **own)
+        try:
+            yield f"postgresql://unwritten@127.0.0.1:{port}/postgres"
+        finally:
+            call(programs / "pg_ctl", "-D", data, "-m", "immediate", "stop", **own)
+
+
+def test_the_demo_keeps_its_history_in_postgresql(postgres, work, monkeypatch):
+    write_demo(work / "demo")
+    (home := work / "demo/output/.dagster").mkdir(parents=True)
+    manual = (CHECKOUT / "docs/server.md").read_text(encoding="utf-8")
+    (home / "dagster.yaml").write_text(manual.split("```yaml\n")[1].partition("```")[0])
+    monkeypatch.setenv("UNWRITTEN_DATABASE", postgres.replace("://", "+psycopg2://"))
+    demo_and_ui(UNWRITTEN, work)
+    rows = call("psql", postgres, "-Atc", "select pipeline_name, status from runs order by 1")
+    assert rows.split() == ["shapes_job|SUCCESS", "voices_job|SUCCESS"]
+    assert not [*home.rglob("*.db")]
+
+
+def test_the_workspace_loads_in_plain_dagster_dev(repository, monkeypatch, tmp_path):
+    monkeypatch.delenv("DAGSTER_HOME", raising=False)
+    with Ui([sys.executable, "-m", "dagster", "dev"], repository, tmp_path / "dev.log") as ui:
+        assert until(ui.assets) >= {"shapes/translation_scores", "voices/word_scores"}
+        assert ui.ask("{ instance { info } }")["info"].count("telemetry:\n  enabled: false") == 1
+    assert (repository / "demo/unwritten.toml").exists()
