@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from unwritten_assets.common.corpus import Corpus
 from unwritten_assets.engine.stage import Step
-from unwritten_corpus.annotations import eaf_writing as eaf
+from unwritten_corpus.annotations import eaf_writing
 from unwritten_corpus.annotations.document import OUR_PREFIX, Annotation, Document
 from unwritten_corpus.annotations.new_tiers import NewTier
 from unwritten_corpus.annotations.praat import read_textgrid
@@ -67,10 +67,10 @@ class Exporter:
         """An EAF of the items and, for speech unless the corpus is in ELAN, a TextGrid."""
         tiers = [*self._own_tiers(items), *added]
         path, target = self._source.root / media, self.target(media, EAF)
-        root = eaf.new_eaf(path)
-        eaf.relink(root, {0: path}, self._final_folder(target))
-        eaf.add_tiers(root, tiers)
-        eaf.write_eaf(target, root)
+        root = eaf_writing.new_eaf(path)
+        eaf_writing.relink(root, {0: path}, self._final_folder(target))
+        eaf_writing.add_tiers(root, tiers)
+        eaf_writing.write_eaf(target, root)
         if items[0].transcription is not None and EAF not in self._suffixes:
             target = self.target(media, ".TextGrid")
             write_with_tiers(target, Document(target, ()), tiers)
@@ -93,9 +93,9 @@ class Exporter:
             return
         root, found = read_xml(path), self._folder.recordings(path) if self._folder else []
         media = {own.link: own.path for own in found if own.link is not None}
-        eaf.relink(root, media, self._final_folder(target))
-        eaf.add_tiers(root, tiers)
-        eaf.write_eaf(target, root)
+        eaf_writing.relink(root, media, self._final_folder(target))
+        eaf_writing.add_tiers(root, tiers)
+        eaf_writing.write_eaf(target, root)
 
     def _final_folder(self, target: Path) -> Path:
         return self._step.published / target.parent.relative_to(self._step.folder)

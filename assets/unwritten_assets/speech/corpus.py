@@ -15,7 +15,7 @@ from unwritten_assets.common.corpus import (
     with_digests,
 )
 from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
-from unwritten_corpus import checks as qa
+from unwritten_corpus import checks
 from unwritten_corpus.corpora import griko_2018
 from unwritten_corpus.corpora.annotated.items import item_id
 from unwritten_corpus.errors import InputError
@@ -68,7 +68,7 @@ def utterances(step: Step, corpus: Corpus, channel: int | None) -> Outcome:
     step.write(Utterance, items)
     return Outcome(
         {"utterances cut at pauses": len(cut)} if found.uncut else {},
-        [*found.problems, *uncuttable, *item_problems(root, items), *qa.repeated_audio(items)],
+        [*found.problems, *uncuttable, *item_problems(root, items), *checks.repeated_audio(items)],
     )
 
 
@@ -113,7 +113,7 @@ def transcriptions(step: Step, corpus: Corpus) -> Outcome:
     """The transcriptions. A system whose input is graphemes gets them with no word breaks."""
     found = read_speech(corpus).transcriptions
     step.write(Transcription, found)
-    return Outcome(problems=[*qa.gloss_mismatches(found)])
+    return Outcome(problems=[*checks.gloss_mismatches(found)])
 
 
 @recipe("corpus", version=2)

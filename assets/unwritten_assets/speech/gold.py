@@ -10,7 +10,7 @@ from unwritten_assets.common.corpus import Corpus
 from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
 from unwritten_assets.speech import audio
 from unwritten_assets.speech.corpus import Fold, read_speech
-from unwritten_corpus import checks as qa
+from unwritten_corpus import checks
 from unwritten_corpus.annotations.textgrids import write_textgrid
 from unwritten_corpus.media.audio import cut, write_audio
 from unwritten_corpus.progress import tracked
@@ -47,8 +47,8 @@ def gold_times(step: Step, corpus: Corpus) -> Outcome:
         {u.id: u.translation for u in found.utterances},
     )
     problems = [
-        *qa.irregular_times(found.times, n_frames),
-        *qa.text_mismatches(found.times, *texts),
+        *checks.irregular_times(found.times, n_frames),
+        *checks.text_mismatches(found.times, *texts),
     ]
     tiers: dict[str, list[Interval]] = {}
     for interval in found.times:

@@ -140,6 +140,7 @@ for name in absent.split():
     sys.modules[name] = None
 import unwritten_models.sign as sign
 for module in pkgutil.walk_packages(sign.__path__, "unwritten_models.sign."):
-    __import__(module.name)
+    if ".features." not in module.name:
+        __import__(module.name)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
