@@ -24,7 +24,17 @@ _KINETICS = Backbone("i3d", "rgb", "kinetics")
 def prepare_i3d(
     folder: Path, weights: Path | str, channel_order: Literal["rgb", "bgr"] | None
 ) -> Backbone:
-    """Write the weights that `weights` names into `folder`: a file, "kinetics" or "untrained"."""
+    """Write the weights that `weights` names into `folder`."""
+    network, backbone = named_i3d(weights, channel_order)
+    save_i3d(network, folder / WEIGHTS)
+    backbone.save(folder)
+    return backbone
+
+
+def named_i3d(
+    weights: Path | str, channel_order: Literal["rgb", "bgr"] | None
+) -> tuple[InceptionI3d, Backbone]:
+    """`weights` is a file, "kinetics" or "untrained"."""
     known: Backbone | None
     if weights == "untrained":
         network, known = untrained_i3d(), Backbone("i3d", "rgb", "untrained")
@@ -45,9 +55,7 @@ def prepare_i3d(
                 'checkpoints, "rgb" for weights that were trained on RGB frames.'
             )
         known = Backbone("i3d", channel_order, "")
-    save_i3d(network, folder / WEIGHTS)
-    known.save(folder)
-    return known
+    return network, known
 
 
 def _is_kinetics(network: InceptionI3d, path: Path) -> bool:
