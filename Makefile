@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint versions install constraints
+.PHONY: demo test lint docs versions install constraints
 
 demo: install
 	$(BIN)/unwritten demo
@@ -15,6 +15,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: install
+	$(BIN)/python -m unwritten_pipelines.settings_page docs/settings.md
 
 # Lists the recipes that need a new version or, if none does, records today's versions.
 versions: install

@@ -40,10 +40,14 @@ _HINTS = {
 
 class ProjectFile(Section):
     output: ProjectPath = Field(Path("output"), validate_default=True)
+    """The folder for [results, caches and Dagster's history](output-folder.md). It may not lie
+    inside a corpus's folder."""
     timezone: str = "UTC"
+    """The time zone of schedules, such as `"Europe/Rome"`."""
     corpora: Annotated[
         dict[Name, dict[str, Any]], AfterValidator(distinct_names), Field(min_length=1)
     ]
+    """A table for each corpus, as `[corpora.NAME]`. A name has letters, digits, `-` and `_`."""
 
 
 @dataclasses.dataclass(frozen=True)

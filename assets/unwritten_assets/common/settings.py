@@ -57,7 +57,7 @@ Count = Annotated[int, Field(gt=0)]
 
 
 class Section(BaseModel):
-    """A table of the project file."""
+    """A table of the project file. The string under each key describes it in docs/settings.md."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -69,31 +69,55 @@ Patterns = Annotated[
 
 
 class Tiers(Section):
-    """For each role, a tier's name, a pattern, `type:NAME`, or a list of those."""
-
     transcription: Patterns = ()
+    """Sentences in the language. Each annotation is an utterance."""
     translation: Patterns = ()
+    """Their translations. With no transcription, each annotation is an utterance or clip. For
+    subtitles it is `text`, unless you choose otherwise."""
     words: Patterns = ()
+    """Timed words of the transcription: gold for word discovery."""
     translation_words: Patterns = ()
+    """Words of the translation, each over the speech that it translates: gold for alignment."""
     silences: Patterns = ()
+    """Pauses, with any label: the `gold-silences` input."""
 
 
 class CorpusSettings(Section):
     """What sign and speech corpora have in common."""
 
     format: Annotated[Literal[*FORMATS], Lowered]  # type: ignore[valid-type]
+    """[How the corpus is laid out](formats.md)."""
     path: ProjectPath
+    """The corpus's folder or file."""
     schedule: str | None = None
+    """A cron line such as `"0 2 * * *"`, to [run what is stale at set
+    times](reruns.md#the-sensor-and-schedules)."""
     watch: bool = True
+    """Whether the UI [runs what an edit makes stale](reruns.md#the-sensor-and-schedules) by
+    itself."""
     kind: Annotated[Kind | None, Lowered] = None
+    """Needed only where [the files leave it open](formats.md#keys-for-annotation-files)."""
     tiers: Tiers = Tiers()
+    """For each role, a tier's name, a pattern, `type:NAME`, or a list of those. See [choosing
+    tiers](formats.md#choosing-tiers)."""
     cameras: dict[str, str] = Field(default={})
+    """A recording for each tier: `{ "*_A" = "*_left.mp4", "*_B" = "*_right.mp4" }`. It picks among
+    sound recorders too."""
     files: str = "*"
+    """A pattern for the names of the annotation files to read, such as `"*.de.srt"`."""
     media: ProjectPath | None = None
+    """Another folder in which to look for recordings, or from which a table's paths may count."""
     encoding: Annotated[str, AfterValidator(_encoding)] = ""
+    """The encoding of [text files that are not Unicode](formats.md#text), such as `"cp1251"`."""
     columns: dict[Literal[*ROLES], str] = Field(default={})  # type: ignore[valid-type]
+    """For each [role](formats.md#table), the name of its column: `{ video = "VIDEO_NAME" }`."""
     times_per_second: Annotated[float, Field(gt=0)] | None = None
+    """For times that are not in seconds: 1000 for milliseconds, 25 for frames. It is asked for if a
+    column's name suggests it."""
     split_files: dict[Literal[*SPLITS], ProjectPath] = Field(default={})  # type: ignore[valid-type]
+    """`{ train = "FILE", dev = "FILE", test = "FILE" }`. If `path` is a table, each file lists ids
+    or media names, and with no `train` the other rows are train. If `path` is a folder, each is a
+    table. A folder's tables that are named for splits need no key."""
 
     @model_validator(mode="after")
     def _no_idle_keys(self) -> Self:

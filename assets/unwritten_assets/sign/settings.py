@@ -66,16 +66,30 @@ class FeatureSettings(Section):
     """`weights` and the backbones hold a keyword or a name as text, and a file as a Path."""
 
     weights: Annotated[str, AfterValidator(_weights)] = "kinetics"
+    """[I3D's weights](sign.md#i3d-weights): `"kinetics"`, a file, `"CORPUS/finetuned_i3d"` or
+    `"untrained"`."""
     channel_order: Annotated[Literal["rgb", "bgr"] | None, Lowered] = None
+    """The order of colours that the weights were trained on. Needed for weights other than
+    Kinetics."""
     kind: Annotated[Literal["sign-tuned", "kinetics", "simulated"] | None, Lowered] = None
+    """What your weights or precomputed features are. It picks the published figure, and labels
+    simulated results."""
     backbone: Annotated[str, AfterValidator(_backbone)] = "i3d"
+    """The network that makes the features: I3D, or a [frame backbone](sign.md#frame-backbones)."""
     frame_backbone: Annotated[str, AfterValidator(_backbone)] | None = None
+    """The frame backbone that the RNN baselines read beside I3D. With none, it is AlexNet."""
     path: ProjectPath | None = None
+    """A folder of [precomputed features](sign.md#precomputed-features). No video is then read."""
     frame_size: Annotated[int, Field(ge=32, le=1024)] = 224
+    """The side, from 32 to 1,024 pixels, of the square to which each picture is stretched."""
     widths: tuple[Annotated[int, Field(gt=0, le=128)], ...] = (8, 12, 16)
+    """The frames in a window, at most 128. Each width gives a sequence of features."""
     stride: Count = 2
+    """The frames from the start of one window to the start of the next."""
     precision: Annotated[Literal["float32", "float16"], Lowered] = "float32"
+    """The arithmetic of extraction. Half precision is for a GPU."""
     ray: Annotated[str | None, BeforeValidator(_ray), Field(min_length=1)] = None
+    """`true` to [extract on a local Ray](performance.md#ray), or a cluster's address."""
 
     @field_validator("widths")
     @classmethod
@@ -106,8 +120,11 @@ class FeatureSettings(Section):
 
 class VocabularySettings(Section):
     size: Count = 25_000
+    """The most pieces that are learned from the training split."""
     model: ProjectPath | None = None
+    """A pretrained SentencePiece model, such as BPEmb's, to use instead."""
     vectors: ProjectPath | None = None
+    """That model's `.w2v.bin` or `.w2v.txt` file, which starts the embeddings."""
 
     @model_validator(mode="after")
     def _vectors_need_model(self) -> Self:
@@ -119,8 +136,12 @@ class VocabularySettings(Section):
 
 class HoldOut(Section):
     dev_signers: tuple[str, ...] = ()
+    """The signers whose clips are dev."""
     test_signers: tuple[str, ...] = ()
+    """The signers whose clips are test."""
     seed: Annotated[NonNegativeInt, Field(lt=2**31)] = 0
+    """For a corpus with no splits. Another seed draws anew, and the old one brings the old split
+    back."""
 
     @model_validator(mode="after")
     def _apart(self) -> Self:
@@ -131,20 +152,33 @@ class HoldOut(Section):
 
 class Experiment(Section):
     model: ModelSettings = ModelSettings()
+    """The [translator](sign.md#models). The defaults are the TSPNet authors'."""
     training: TrainingSettings = TrainingSettings()
+    """[How the translator is trained](sign.md#training)."""
     search: SearchSettings = SearchSettings()
+    """[How a translation is searched for](sign.md#translating-new-video)."""
 
 
 class SignSettings(CorpusSettings, Experiment):
     frame_rate: Annotated[float, Field(ge=1, le=1000)] = VIDEO_FPS
+    """The frames a second of a clip that is a folder of pictures."""
     crop: tuple[NonNegativeInt, NonNegativeInt, Count, Count] | None = None
+    """`[left, top, width, height]` in pixels of the upright picture. With none, all of it is
+    used."""
     splits: HoldOut = HoldOut()
+    """[Which clips are held out](sign.md#splits)."""
     features: FeatureSettings = FeatureSettings()
+    """[How video becomes features](sign.md#from-video-to-features)."""
     vocabulary: VocabularySettings = VocabularySettings()
+    """The pieces of words in which translations are written."""
     experiments: Annotated[dict[Name, Experiment], AfterValidator(distinct_names)] = Field(
         default={}
     )
+    """For each name, [the `model`, `training` and `search` keys that it
+    changes](sign.md#experiments)."""
     finetune: FinetuningSettings | None = None
+    """With this table, the corpus [fine-tunes I3D](sign.md#fine-tuning-i3d) instead of
+    translating."""
 
     @model_validator(mode="before")
     @classmethod

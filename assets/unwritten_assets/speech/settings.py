@@ -25,11 +25,13 @@ _Names = Annotated[
 
 
 class Task(Section):
-    """`systems` has names, "all" or "best". The baselines are always added."""
-
     systems: _Names = ("best",)
+    """`"best"`, `"all"` or [a list of names](project-file.md#choosing-speech-systems). The
+    baselines always run."""
     seeds: Annotated[int, Field(gt=0, le=100)] = 1
+    """How many seeds to run, for a mean and a spread."""
     seed: Annotated[NonNegativeInt, Field(lt=2**31)] = 0
+    """The first seed. Exports show its run."""
 
     def chosen(self, registry: Sequence[System], input_name: str) -> list[System]:
         best = [s for s in registry if input_name in s.best_on and "best" in self.systems]
@@ -54,6 +56,8 @@ class Task(Section):
 
 class AlignmentTask(Task):
     own: Annotated[dict[Name, ProjectPath], AfterValidator(distinct_names)] = Field(default={})
+    """For each name, a table of [your own alignments](scoring.md#scoring-your-own-results), to
+    score beside ours."""
 
     @model_validator(mode="after")
     def _known(self) -> Self:
@@ -62,7 +66,9 @@ class AlignmentTask(Task):
 
 class OwnWords(Section):
     file: ProjectPath
+    """The class file."""
     input: Literal["audio", "graphemes"] = "audio"
+    """What the words were found in, which decides the reference that scores them."""
 
 
 _OwnWords = Annotated[OwnWords, BeforeValidator(lambda v: {"file": v} if isinstance(v, str) else v)]
@@ -70,6 +76,8 @@ _OwnWords = Annotated[OwnWords, BeforeValidator(lambda v: {"file": v} if isinsta
 
 class WordTask(Task):
     own: Annotated[dict[Name, _OwnWords], AfterValidator(distinct_names)] = Field(default={})
+    """For each name, a class file of [your own words](scoring.md#scoring-your-own-results), to
+    score beside ours: its path, or a table of the keys below."""
 
     @model_validator(mode="after")
     def _known(self) -> Self:
@@ -82,7 +90,13 @@ def _side(channel: Any) -> Any:
 
 class SpeechSettings(CorpusSettings):
     paper_data: ProjectPath | None = None
+    """The `griko-2018` folder: the Griko paper's pseudo-phones and folds."""
     channel: Annotated[Count | None, BeforeValidator(_side), Lowered] = None
+    """A number from 1, `"left"` or `"right"`. With none, [the channels are
+    mixed](media.md#channels)."""
     alphabet: tuple[Annotated[str, AfterValidator(tidy), Field(pattern=r"^\S+$")], ...] = ()
+    """The language's [graphemes of several letters](formats.md#text): `["ng", "ts"]`."""
     alignment: AlignmentTask = AlignmentTask()
+    """[Aligning speech with its translation](aligners.md)."""
     words: WordTask = WordTask()
+    """[Discovering words](segmenters.md)."""

@@ -1,6 +1,7 @@
 """The settings of a translator. The defaults are the TSPNet authors'.
 
-This module imports no torch, so a project file can be checked without it.
+This module imports no torch, so a project file can be checked without it. The string under each
+setting describes it in docs/settings.md.
 """
 
 import math
@@ -27,21 +28,34 @@ MAX_TOKENS = 1024
 
 @dataclass(frozen=True)
 class ModelSettings:
-    """`widths` picks from the extracted ones; empty means all. The narrowest gives the pivots."""
-
     encoder: Architecture = "joint"
+    """The architecture."""
     widths: tuple[int, ...] = ()
+    """The window widths to read, among those extracted. With none, all are read. The narrowest
+    gives the pivots."""
     shared_positions: bool = True
+    """One table of positions for all widths, or one for each."""
     feature_scaling: Literal["sqrt-dim", "standardize"] = "sqrt-dim"
+    """Features are multiplied by the root of their dimension, or standardized by the training
+    clips' mean and variance. In the first case an RNN takes them unscaled."""
     encoder_dim: int = 1024
+    """The encoder's width. Features of another dimension are projected."""
     encoder_heads: int = 8
+    """The encoder's attention heads. They must divide `encoder_dim`."""
     decoder_dim: int = 300
+    """The decoder's width, and the size of an RNN's embeddings."""
     decoder_heads: int = 10
+    """The decoder's attention heads. They must divide `decoder_dim`."""
     decoder_layers: int = 6
+    """The Transformer decoder's depth."""
     feed_forward_dim: int = 2048
+    """The hidden width of the Transformer's feed-forward layers."""
     rnn_dim: int = 1000
+    """The size of an RNN's state."""
     rnn_layers: int = 4
+    """The GRU layers in an RNN's encoder, and in its decoder."""
     dropout: float = 0.4
+    """The share of activations that are dropped in training."""
 
     def __post_init__(self) -> None:
         sizes = ("encoder_dim", "encoder_heads", "decoder_dim", "decoder_heads", "decoder_layers")
@@ -59,17 +73,24 @@ class ModelSettings:
 
 @dataclass(frozen=True)
 class TrainingSettings:
-    """`batch_positions` counts source positions, padding included."""
-
     epochs: int = 200
+    """The passes over the training clips."""
     learning_rate: float = 1e-4
+    """Adam's rate at the start."""
     weight_decay: float = 1e-4
+    """Adam's decoupled weight decay."""
     label_smoothing: float = 0.1
+    """The share of each target's probability that is spread over the vocabulary."""
     clip_norm: float = 25
+    """A gradient with a greater norm is scaled down to this."""
     patience: int = 8
+    """The epochs with no better dev score before the rate is halved."""
     batch_positions: int = 4096
+    """The source positions in a batch, padding included."""
     checkpoint: Literal["best", "last"] = "best"
+    """Which epoch is kept: the best on dev, or the last."""
     seed: int = 1
+    """For the first weights, the order of batches and dropout."""
 
     def __post_init__(self) -> None:
         _require_positive(
@@ -81,12 +102,14 @@ class TrainingSettings:
 
 @dataclass(frozen=True)
 class SearchSettings:
-    """A translation has at most `length_ratio` × source positions + `length_margin` tokens."""
-
     beam: int = 10
+    """The hypotheses that are kept at each step."""
     length_penalty: float = 1
+    """A hypothesis is ranked by its log probability over its length to this power."""
     length_ratio: float = 1.2
+    """A translation has at most this many tokens for each source position, plus the margin."""
     length_margin: int = 10
+    """The tokens that a translation may have beyond the ratio."""
 
     def __post_init__(self) -> None:
         _require_positive(self, "beam", "length_margin")
@@ -99,10 +122,15 @@ class FinetuningSettings:
     """For I3D on isolated signs. Each example is a window of `frames` from one clip."""
 
     epochs: int = 30
+    """The passes over the training clips, each of which takes one window from every clip."""
     learning_rate: float = 1e-4
+    """Adam's rate. The new head learns at ten times this."""
     frames: int = 16
+    """The frames in a window."""
     batch_clips: int = 8
+    """The windows in a batch."""
     seed: int = 1
+    """For the head's first weights, the order of clips and the places of windows."""
 
     def __post_init__(self) -> None:
         _require_positive(self, "epochs", "learning_rate", "frames", "batch_clips")
