@@ -7,9 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from unwritten_corpus.storage.files import atomically, names_within
-from unwritten_corpus.storage.memo import Memo
+from unwritten_corpus.storage.memo import Memo, prune_memo
 
 TRAINING = "training"
+
+_MIN_SPARE_ENTRIES = 1000
 
 _KEY = "[0-9a-f]{16,}"
 _OUR_NAMES = re.compile(
@@ -40,7 +42,7 @@ def evict(cache: Path, edited: Iterable[Path]) -> None:
 
 
 def note_used_keys(cache: Path, stage: str, used: Mapping[Path, set[str]]) -> None:
-    """Record the entries of each memo that a stage's result was made with."""
+    """Record the entries of each memo that a stage's result was made with, and drop old ones."""
     inside = (memo for memo in used if memo.is_relative_to(cache))
     keys = {memo.relative_to(cache).as_posix(): sorted(used[memo]) for memo in inside}
     if keys:
@@ -48,6 +50,15 @@ def note_used_keys(cache: Path, stage: str, used: Mapping[Path, set[str]]) -> No
             draft.write_text(json.dumps({"format": 1, "keys": keys}), encoding="utf-8")
     else:
         (cache / f"{stage}.used").unlink(missing_ok=True)
+    _prune_memos(cache, [cache / name for name in keys])
+
+
+def _prune_memos(cache: Path, memos: Iterable[Path]) -> None:
+    """Each keeps as many spare entries as it has used ones, so that undoing an edit stays cheap."""
+    in_use = used_keys(cache, [record.stem for record in cache.glob("*.used")])
+    for memo in memos:
+        keys = in_use.get(memo, set())
+        prune_memo(memo, keys, n_spare=max(len(keys), _MIN_SPARE_ENTRIES))
 
 
 def keys_named(used: Mapping[Path, set[str]]) -> set[str]:

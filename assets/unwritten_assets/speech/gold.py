@@ -11,7 +11,7 @@ from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
 from unwritten_assets.speech import audio
 from unwritten_assets.speech.corpus import Fold, read_speech
 from unwritten_corpus import checks
-from unwritten_corpus.annotations.textgrids import write_textgrid
+from unwritten_corpus.annotations.praat_writing import write_textgrid
 from unwritten_corpus.media.audio import cut, write_audio
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import GRAPHEME_TIER, SILENCE_TIER, WORD_TIER, Interval, tier
@@ -80,7 +80,7 @@ def word_clips(step: Step) -> Outcome:
     return Outcome(facts, picture=audio.example(step, {"clips": clips}))
 
 
-@recipe("gold", version=1)
+@recipe("gold", version=2)
 def grapheme_windows(step: Step, times: str, alphabet: Sequence[str]) -> Outcome:
     """A time window for each grapheme: an equal share of its word. Also as Praat TextGrids."""
     timed, found = step.read(times, Interval), audio.recordings(step)

@@ -13,12 +13,15 @@ from functools import cache
 
 import numpy as np
 import sacrebleu
+from rapidfuzz.distance import LCSseq
 from sacrebleu.metrics.bleu import BLEU
-from sacrebleu.metrics.helpers import extract_all_char_ngrams, extract_all_word_ngrams
+from sacrebleu.metrics.chrf import CHRF
+from sacrebleu.metrics.helpers import extract_all_word_ngrams
 
 from unwritten_corpus.metrics.bootstrap import Counts, ratio
 
-_ORDERS, _CHAR_ORDERS, _CHRF_BETA = 4, 6, 2
+_ORDERS = 4
+_CHRF = CHRF()
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Protocol:
         """Everything that a score depends on, in sacreBLEU's manner."""
         return (
             f"nrefs:1|case:mixed|eff:no|tok:{self.tokenize}|smooth:{self.smoothing}"
-            f"|chrf:nc{_CHAR_ORDERS}.nw0.beta{_CHRF_BETA}"
+            f"|chrf:nc{_CHRF.char_order}.nw{_CHRF.word_order}.beta{_CHRF.beta}"
             f"|rouge:{'f1' if self.rouge_is_f1 else 'beta=p/r'}"
             f"|dot:{'yes' if self.ending else 'no'}|version:{sacrebleu.__version__}"
         )
@@ -45,25 +48,31 @@ class Protocol:
         return np.array(rows, dtype=float)
 
     def aggregate(self, sums: Counts) -> dict[str, Counts]:
-        n_sentences, rouge, words, chars = np.split(sums, [1, 2, 2 + 3 * _ORDERS], axis=1)
-        words, chars = words.reshape(-1, _ORDERS, 3), chars.reshape(-1, _CHAR_ORDERS, 3)
+        n_sentences, rouge, words, characters = np.split(sums, [1, 2, 2 + 3 * _ORDERS], axis=1)
+        words = words.reshape(-1, _ORDERS, 3)
         scores = {f"bleu{n}": self._bleu(words[:, :n]) for n in range(1, _ORDERS + 1)}
-        return scores | {"chrf": _chrf(chars), "rouge_l": 100 * ratio(rouge, n_sentences)[:, 0]}
+        scores["chrf"] = _chrf(characters)
+        scores["rouge_l"] = 100 * ratio(rouge, n_sentences)[:, 0]
+        return scores
 
     def score(self, hypotheses: Sequence[str], references: Sequence[str]) -> dict[str, float]:
         sums = self.counts(hypotheses, references).sum(axis=0, keepdims=True)
         return {metric: float(values[0]) for metric, values in self.aggregate(sums).items()}
 
     def _sentence(self, hypothesis: str, reference: str) -> list[float]:
-        ours, theirs = (_tokenizer(self.tokenize).tokenizer(s) for s in (hypothesis, reference))
+        tokenize = _tokenizer(self.tokenize).tokenizer
+        ours = tokenize(hypothesis)
+        theirs = tokenize(reference)
         counts = [1, _rouge_l(ours.split(), theirs.split(), self.rouge_is_f1)]
-        for n in range(1, _ORDERS + 1):
-            a, b = (extract_all_word_ngrams(s, n, n)[0] for s in (ours, theirs))
-            counts += [a.total(), b.total(), (a & b).total()]
-        chars = (extract_all_char_ngrams(s, _CHAR_ORDERS) for s in (hypothesis, reference))
-        for a, b in zip(*chars, strict=True):
-            counts += [a.total() if b else 0, b.total(), (a & b).total()]
-        return counts
+        for order in range(1, _ORDERS + 1):
+            our_ngrams, _ = extract_all_word_ngrams(ours, order, order)
+            their_ngrams, _ = extract_all_word_ngrams(theirs, order, order)
+            counts += [
+                our_ngrams.total(),
+                their_ngrams.total(),
+                (our_ngrams & their_ngrams).total(),
+            ]
+        return [*counts, *_chrf_counts(hypothesis, reference)]
 
     def _bleu(self, ngrams: Counts) -> Counts:
         """From `(samples, orders, 3)`: n-grams in the hypotheses, the references and both."""
@@ -96,7 +105,8 @@ def constant_sentence(training: Sequence[str]) -> str:
     reference_length = sum(len(sentence.split()) for sentence in training)
 
     def bleu(sentence: str) -> float:
-        right, said = [0] * _ORDERS, [0] * _ORDERS
+        right = [0] * _ORDERS
+        said = [0] * _ORDERS
         for ngram, count in extract_all_word_ngrams(sentence, 1, _ORDERS)[0].items():
             right[len(ngram) - 1] += sum(at_least[ngram, k] for k in range(count))
             said[len(ngram) - 1] += count * len(training)
@@ -110,21 +120,22 @@ def _tokenizer(name: str) -> BLEU:
     return BLEU(tokenize=name)
 
 
-def _chrf(ngrams: Counts) -> Counts:
-    ours, theirs, both = ngrams.transpose(2, 0, 1)
-    n_orders = ((ours > 0) & (theirs > 0)).sum(axis=1)
-    p, r = (ratio(ratio(both, side).sum(axis=1), n_orders) for side in (ours, theirs))
-    return 100 * ratio((1 + _CHRF_BETA**2) * p * r, _CHRF_BETA**2 * p + r)
+def _chrf_counts(hypothesis: str, reference: str) -> list[int]:
+    """sacreBLEU's own bootstrap counts and scores through the same two private methods."""
+    (counts,) = _CHRF._extract_corpus_statistics([hypothesis], [[reference]])
+    return list(counts)
 
 
-def _rouge_l(ours: list[str], theirs: list[str], f1: bool) -> float:
-    row = [0] * (len(theirs) + 1)
-    for word in ours:
-        above, row = row, [0]
-        for j, other in enumerate(theirs):
-            row.append(above[j] + 1 if word == other else max(above[j + 1], row[j]))
-    if not row[-1]:
+def _chrf(sums: Counts) -> Counts:
+    samples = sums.astype(int).tolist()
+    return np.array([_CHRF._compute_score_from_stats(sample).score for sample in samples])
+
+
+def _rouge_l(hypothesis: list[str], reference: list[str], is_f1: bool) -> float:
+    n_common = LCSseq.similarity(hypothesis, reference)
+    if not n_common:
         return 0
-    p, r = row[-1] / len(ours), row[-1] / len(theirs)
-    beta = 1 if f1 else p / r
-    return (1 + beta**2) * p * r / (r + beta**2 * p)
+    precision = n_common / len(hypothesis)
+    recall = n_common / len(reference)
+    beta = 1 if is_f1 else precision / recall
+    return (1 + beta**2) * precision * recall / (recall + beta**2 * precision)

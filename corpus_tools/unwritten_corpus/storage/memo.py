@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,63 +13,90 @@ import xxhash
 from unwritten_corpus.storage.files import atomically
 
 _recordings: dict[int, dict[Path, set[str]]] = {}
+_recordings_lock = threading.Lock()
 
 
 class Memo:
-    """A file of checksummed JSON lines that grows until it is pruned.
+    """A file of checksummed JSON lines, oldest first.
 
-    A line is appended in one write, so processes can share the file. One that a crash or a full
-    disk left damaged fails its checksum, and its result is simply computed again.
+    A line is appended in one write, and pruning replaces the whole file in one step, so threads
+    and processes share it with no lock. That is why it is no database: locks fail on some network
+    disks. An entry can be lost, if a crash damages its line or it is appended to a file that is
+    being replaced. Its result is then computed again. No entry can be wrong.
     """
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._values: dict[bytes, bytes] = {}
-        for line in path.read_bytes().split(b"\n") if path.exists() else []:
-            checksum, _, entry = line.partition(b" ")
-            if checksum == _checksum(entry):
-                key, _, self._values[key] = entry.partition(b" ")
+        self._values, _ = _read(path)
 
     def get(self, key: str) -> Any:
         """The value, or None."""
         self._note(key)
-        return json.loads(self._values.get(key.encode(), b"null"))
+        return json.loads(self._values.get(key, b"null"))
 
     def put(self, key: str, value: Any) -> None:
         self._note(key)
-        encoded = self._values[key.encode()] = json.dumps(value, separators=(",", ":")).encode()
-        entry = b"%s %s" % (key.encode(), encoded)
+        encoded = json.dumps(value, separators=(",", ":")).encode()
+        self._values[key] = encoded
         self._path.parent.mkdir(parents=True, exist_ok=True)
         descriptor = os.open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
         try:
-            os.write(descriptor, b"\n%s %s" % (_checksum(entry), entry))
+            os.write(descriptor, _line(key, encoded))
         finally:
             os.close(descriptor)
 
     def count_besides(self, keys: Container[str]) -> int:
-        return sum(key.decode() not in keys for key in self._values)
-
-    def prune(self, keys: Container[str]) -> None:
-        """Forget all but `keys`."""
-        self._values = {key: value for key, value in self._values.items() if key.decode() in keys}
-        entries = (b"%s %s" % pair for pair in self._values.items())
-        with atomically(self._path) as draft:
-            draft.write_bytes(b"".join(b"\n%s %s" % (_checksum(e), e) for e in entries))
+        return sum(key not in keys for key in self._values)
 
     def _note(self, key: str) -> None:
-        for used in _recordings.values():
-            used.setdefault(self._path, set()).add(key)
+        with _recordings_lock:
+            for used in _recordings.values():
+                used.setdefault(self._path, set()).add(key)
+
+
+def prune_memo(path: Path, keys: Container[str], n_spare: int = 0) -> None:
+    """Forget all but `keys` and the `n_spare` newest of the others."""
+    values, n_lines = _read(path)
+    newest_first = [key for key in reversed(values) if key not in keys]
+    for key in newest_first[n_spare:]:
+        del values[key]
+    if len(values) < n_lines:
+        with atomically(path) as draft:
+            draft.write_bytes(b"".join(_line(key, value) for key, value in values.items()))
 
 
 @contextmanager
 def recording_keys() -> Iterator[dict[Path, set[str]]]:
     """Collects the keys that are asked of each memo, or put in it, in any thread."""
     used: dict[Path, set[str]] = {}
-    _recordings[id(used)] = used
+    with _recordings_lock:
+        _recordings[id(used)] = used
     try:
         yield used
     finally:
-        del _recordings[id(used)]
+        with _recordings_lock:
+            del _recordings[id(used)]
+
+
+def _read(path: Path) -> tuple[dict[str, bytes], int]:
+    """The sound entries, and the number of lines, which counts damaged and repeated ones too."""
+    try:
+        lines = [line for line in path.read_bytes().split(b"\n") if line]
+    except FileNotFoundError:
+        lines = []
+    values = {}
+    for line in lines:
+        checksum, _, entry = line.partition(b" ")
+        if checksum == _checksum(entry):
+            key, _, value = entry.partition(b" ")
+            values[key.decode()] = value
+    return values, len(lines)
+
+
+def _line(key: str, value: bytes) -> bytes:
+    """The line break comes first, so that a line which was cut short spoils no other."""
+    entry = b"%s %s" % (key.encode(), value)
+    return b"\n%s %s" % (_checksum(entry), entry)
 
 
 def _checksum(entry: bytes) -> bytes:

@@ -18,7 +18,7 @@ from unwritten_assets.sign.kept import ABOUT, users_files_in_model
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.storage.digests import file_digest
 from unwritten_corpus.storage.files import names_within
-from unwritten_corpus.storage.memo import Memo
+from unwritten_corpus.storage.memo import Memo, prune_memo
 from unwritten_pipelines.cleaning.history import find_old_runs, forget
 from unwritten_pipelines.project import Project
 
@@ -132,7 +132,7 @@ class _CorpusSurvey:
         def prune() -> None:
             with creating_for(self._store.audience(self._corpus)):
                 for path in paths:
-                    Memo(path).prune(used.get(path, ()))
+                    prune_memo(path, used.get(path, ()))
 
         if self._current and n_unused:
             what = f"{self._corpus}: {n_unused:,} cached notes on files that no result uses"

@@ -1,13 +1,13 @@
 """Dagster's history of a project, which `run` and `ui` share."""
 
 import glob
-import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import dagster as dg
+import yaml
 from sqlalchemy.exc import DBAPIError
 
 from unwritten_assets.engine.plan import Recorded
@@ -83,13 +83,27 @@ def recorded_versions(instance: dg.DagsterInstance, keys: Iterable[str]) -> Reco
     return recorded
 
 
+def _parsed_settings(text: str, path: Path) -> dict[str, object]:
+    mend = "Start each section on a line of its own, as `name:`, with its keys indented below."
+    try:
+        settings = yaml.safe_load(text) or {}
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: cannot be read and added to. {mend}\n{error}") from error
+    if not isinstance(settings, dict):
+        raise InputError(f"{path}: has no sections. {mend}")
+    return settings
+
+
 def _complete_settings(path: Path) -> None:
     """Telemetry is on unless this file turns it off, so a user's own file gets our sections too."""
     text = path.read_text(encoding="utf-8") if path.exists() else _HEADING
-    missing = [name for name in _SECTIONS if not re.search(rf"^{name}\s*:", text, re.MULTILINE)]
+    given = _parsed_settings(text, path)
+    missing = [f"{name}:\n{body}\n" for name, body in _SECTIONS.items() if name not in given]
     if missing:
-        lines = [text.rstrip(), *(f"{name}:\n{_SECTIONS[name]}" for name in missing), ""]
+        # Appending keeps the user's comments and layout, which writing the YAML anew would lose.
+        completed = f"{text.rstrip()}\n{''.join(missing)}"
+        _parsed_settings(completed, path)
         with atomically(path) as partial:
-            partial.write_text("\n".join(lines), encoding="utf-8")
+            partial.write_text(completed, encoding="utf-8")
             if path.exists():
                 shutil.copymode(path, partial)  # It may hold a password.

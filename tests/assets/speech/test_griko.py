@@ -1,10 +1,19 @@
 """The real Griko corpus, against the paper and its published files."""
 
+import re
+from pathlib import Path
+
 import pytest
 import soundfile
 import textgrid
 
 from helpers.projects import build, failing, scores, table, write_project
+
+README = Path(__file__).parents[3] / "README.md"
+
+# The README gives the mean of three seeds, and this runs one. The widest spread over seeds, in
+# docs/griko.md, is 0.8, and another processor draws as another seed would.
+LEEWAY = 2
 
 
 @pytest.fixture(scope="module")
@@ -16,8 +25,6 @@ def griko(shared, tmp_path_factory):
         format = "griko"
         path = "{shared}/data/griko"
         paper_data = "{shared}/data/griko-2018"
-        alignment.systems = []
-        words.systems = []
         """,
     )
     wanted = (
@@ -29,6 +36,27 @@ def griko(shared, tmp_path_factory):
     )
     build(folder, *(f"griko/{name}" for name in wanted))
     return folder
+
+
+@pytest.mark.parametrize(
+    ("task", "asset", "system", "given", "metric"),
+    [
+        ("Aligning speech to its translation", "alignment_scores", "word-hmm", "audio", "link_f"),
+        (
+            "Word boundaries in graphemes",
+            "word_scores",
+            "bilingual-lexicon",
+            "graphemes",
+            "boundary_f",
+        ),
+        ("Word boundaries in audio", "word_scores", "aligned-landmarks", "audio", "boundary_f"),
+    ],
+)
+def test_the_default_systems_reach_the_readmes_figures(griko, task, asset, system, given, metric):
+    row = re.search(rf"^\| {task} \|.*\| ([\d.]+) \|$", README.read_text(encoding="utf-8"), re.M)
+    assert row, f"The README has no figure for: {task}"
+    measured = scores(griko, f"griko/{asset}")[system, given, "all", "paper", metric]
+    assert measured >= float(row[1]) - LEEWAY
 
 
 def test_table_1(griko):

@@ -5,7 +5,7 @@ import textgrid
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unwritten_corpus.annotations.textgrids import write_textgrid
+from unwritten_corpus.annotations.praat_writing import write_textgrid
 from unwritten_corpus.records import Interval
 from unwritten_corpus.reference import zrc
 from unwritten_corpus.reference.windows import grapheme_windows

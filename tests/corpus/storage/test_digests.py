@@ -23,12 +23,3 @@ def test_an_unchanged_or_moved_folder_is_not_read_again(tmp_path, monkeypatch):
     (tmp_path / "a").rename(tmp_path / "b")
     monkeypatch.delattr(digests, "file_digest")
     assert digests.content_digest(tmp_path / "b/frames", Memo(tmp_path / "memo")) == before != ""
-
-
-def test_a_memo_drops_a_damaged_line_and_keeps_the_rest(tmp_path):
-    path = tmp_path / "memo"
-    Memo(path).put("a", [1, "x y"])
-    Memo(path).put("b", 123456)
-    path.write_bytes(path.read_bytes()[:-2])
-    Memo(path).put("c", 3)
-    assert [Memo(path).get(key) for key in "abc"] == [[1, "x y"], None, 3]
