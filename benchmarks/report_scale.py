@@ -49,7 +49,7 @@ def write_report(folder: Path, n_items: int) -> float:
     (folder / "report").mkdir()
     started = time.process_time()
     step = Step("report", folder / "report", folder / "report", inputs, {}, folder, folder)
-    stage.recipe.compute(step, **stage.settings)
+    stage.compute(step)
     return time.process_time() - started
 
 

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+from unwritten_assets.engine.handles import Table
 from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
 from unwritten_corpus.corpora import FORMATS
 from unwritten_corpus.corpora.account import INPUTS_USED, read_corpus, unused
@@ -39,6 +40,10 @@ class Corpus:
     format: str
     source: Source
 
+    @property
+    def reader(self) -> Format:
+        return FORMATS[self.format]
+
     def contents(self) -> Contents:
         with self._reached() as form:
             return form.contents(self.source)
@@ -60,7 +65,7 @@ class Corpus:
     def _reached(self) -> Iterator[Format]:
         with reaching(self.source.path):
             self.source.path.stat()
-            yield FORMATS[self.format]
+            yield self.reader
 
 
 @dataclass(frozen=True)
@@ -69,8 +74,14 @@ class CorpusFile:
     digest: str
 
 
-@recipe("corpus", version=2)
-def corpus(step: Step, corpus: Corpus) -> Outcome:
+class CorpusFiles(Table[CorpusFile]):
+    """An input of each asset that reads the corpus, so that it follows a change of content."""
+
+    row = CorpusFile
+
+
+@recipe("corpus", makes=CorpusFiles, version=2)
+def corpus(step: Step, *, corpus: Corpus) -> Outcome:
     """The corpus's files, each with a digest of its content. Every result traces back to here."""
     memo, root = _digests(step), corpus.source.root
     files = [

@@ -14,7 +14,6 @@ from unwritten_corpus.annotations.praat import read_textgrid
 from unwritten_corpus.annotations.praat_writing import write_with_tiers
 from unwritten_corpus.annotations.reading import EAF, TEXTGRID, has_suffix
 from unwritten_corpus.annotations.xml_files import read_xml
-from unwritten_corpus.corpora import FORMATS
 from unwritten_corpus.corpora.annotated.folders import Folder
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import Item, Placement, Tier
@@ -41,7 +40,7 @@ class Exporter:
 
     def __init__(self, step: Step, corpus: Corpus) -> None:
         self._step, self._source, self._taken = step, corpus.source, set[str]()
-        self._suffixes = FORMATS[corpus.format].suffixes
+        self._suffixes = corpus.reader.suffixes
         self._folder = Folder(corpus.source, self._suffixes) if self._suffixes else None
 
     def write(

@@ -1,4 +1,10 @@
-"""How an asset is declared: a function, what it needs, its settings and its checks."""
+"""How an asset is declared: a recipe, with its inputs, its settings and its checks.
+
+@recipe("audio", makes=Loudness, version=1)
+def loudness(step: Step, segments: AudioSegments, *, window_s: float) -> Outcome: ...
+
+handle = graph.add(loudness(segments, window_s=0.1))
+"""
 
 import dataclasses
 import inspect
@@ -6,10 +12,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar
 
 from pydantic import BaseModel
 
+from unwritten_assets.engine.handles import CHOSEN, Asset, Table, assets_in
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.records import Problem
 from unwritten_corpus.storage.digests import digest_of
@@ -18,6 +25,9 @@ from unwritten_corpus.storage.parquet import Record, read_records, write_records
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+Arguments = ParamSpec("Arguments")
+Handle = TypeVar("Handle", bound=Asset)
 
 Watcher = Callable[[], Sequence[Path | str]]
 """Lists the files that a stage reads and, as text, the names of those that it only reports."""
@@ -59,8 +69,17 @@ class Step:
     cache: Path
     kept: Path
 
-    def read(self, stage: str, kind: type[Record], table: str = "table") -> list[Record]:
-        return read_records(self.inputs[stage] / f"{table}.parquet", kind)
+    def read(self, table: Table[Record] | None) -> list[Record]:
+        """The rows of an input. An optional one that the corpus lacks has none."""
+        return read_records(self.path(table) / "table.parquet", table.row) if table else []
+
+    def path(self, asset: Asset) -> Path:
+        """The folder of an input."""
+        return self.inputs[asset.name]
+
+    def version(self, asset: Asset) -> str:
+        """The data version of an input."""
+        return self.versions[asset.name]
 
     def write(self, kind: type[Record], records: Iterable[Record], table: str = "table") -> None:
         """A second table's name starts with `_`, so that pandas can open the folder."""
@@ -72,34 +91,65 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Recipe(Generic[Arguments, Handle]):
     """A stage's code. Raise `version` when a change to it changes what it writes.
 
     `absolute_paths` says that its files name the output folder or the files that it watches, so
     that a move makes them stale. An `editable` one writes files for users to go on working in.
     """
 
-    compute: Callable[..., Outcome]
+    compute: Callable[Concatenate[Step, Arguments], Outcome]
     group: str
+    makes: type[Handle]
     version: int
     checks: tuple[Check, ...]
     uses_device: bool
     absolute_paths: bool
     editable: bool
 
+    def __call__(self, *inputs: Arguments.args, **settings: Arguments.kwargs) -> "Call[Handle]":
+        """Computes nothing: it gives what `Graph.add` takes."""
+        bound = inspect.signature(self.compute).bind(None, *inputs, **settings)
+        _step, *arguments = bound.arguments.items()
+        return Call(self, dict(arguments))
+
+
+@dataclass(frozen=True)
+class Call(Generic[Handle]):
+    """A recipe with its arguments, in the order of its parameters."""
+
+    recipe: Recipe[..., Handle]
+    arguments: Mapping[str, Any]
+
+    def settings(self) -> dict[str, Any]:
+        """The keyword-only arguments, and the inputs that are marked `Chosen`.
+
+        One that is at its default is left out, so a new setting with a default makes nothing stale.
+        """
+        parameters = inspect.signature(self.recipe.compute).parameters
+        settings = {}
+        for name, value in self.arguments.items():
+            parameter = parameters[name]
+            is_chosen = CHOSEN in getattr(parameter.annotation, "__metadata__", ())
+            is_setting = parameter.kind is parameter.KEYWORD_ONLY
+            if (is_setting or is_chosen) and value != parameter.default:
+                settings[name] = value
+        return settings
+
 
 def recipe(
     group: str,
     *,
+    makes: type[Handle],
     version: int,
     checks: Iterable[Check] = (),
     uses_device: bool = False,
     absolute_paths: bool = False,
     editable: bool = False,
-) -> Callable[[Callable[..., Outcome]], Recipe]:
-    """Declare `function(step, **settings)`. Its docstring describes the asset to users."""
+) -> Callable[[Callable[Concatenate[Step, Arguments], Outcome]], Recipe[Arguments, Handle]]:
+    """Declare `function(step, inputs, *, settings)`. Its docstring describes the asset to users."""
     return lambda compute: Recipe(
-        compute, group, version, tuple(checks), uses_device, absolute_paths, editable
+        compute, group, makes, version, tuple(checks), uses_device, absolute_paths, editable
     )
 
 
@@ -113,11 +163,15 @@ class Stage:
 
     corpus: str
     name: str
-    recipe: Recipe
+    recipe: Recipe[..., Any]
     description: str
     needs: tuple[str, ...]
     settings: Mapping[str, Any]
+    arguments: Mapping[str, Any]
     watches: Watcher | None
+
+    def compute(self, step: Step) -> Outcome:
+        return self.recipe.compute(step, **self.arguments)
 
     @property
     def key(self) -> str:
@@ -147,22 +201,28 @@ class Graph:
 
     def add(
         self,
-        recipe: Recipe,
-        needs: Iterable[str] = (),
+        call: Call[Handle],
         *,
         name: str = "",
         description: str = "",
         watches: Watcher | None = None,
-        **settings: Any,
-    ) -> str:
-        """Add a stage, named after its function unless `name` is given, and return its name.
+    ) -> Handle:
+        """Add a stage, named after its function unless `name` is given, and return its handle.
 
-        Adding the same stage again changes nothing.
+        It needs the assets among its arguments. Adding the same stage again changes nothing.
         """
+        recipe = call.recipe
         name = (name or recipe.compute.__name__).replace("-", "_")
-        description = description or inspect.getdoc(recipe.compute) or ""
-        needs = tuple(dict.fromkeys(needs))
-        stage = Stage(self.corpus, name, recipe, description, needs, settings, watches)
+        stage = Stage(
+            corpus=self.corpus,
+            name=name,
+            recipe=recipe,
+            description=description or inspect.getdoc(recipe.compute) or "",
+            needs=tuple(dict.fromkeys(asset.name for asset in assets_in(call.arguments))),
+            settings=call.settings(),
+            arguments=call.arguments,
+            watches=watches,
+        )
         # Some disks ignore letter case.
         other = next((s for s in self.stages.values() if s.name.lower() == name.lower()), stage)
         if (other.name, other.recipe, other.code_version) != (name, recipe, stage.code_version):
@@ -171,21 +231,19 @@ class Graph:
                 "experiment another name."
             )
         self.stages[name] = stage
-        return name
-
-    def present(self, *names: str) -> list[str]:
-        """Those of `names` that this corpus has."""
-        return [name for name in names if name in self.stages]
+        return recipe.makes(name)
 
 
 def plain(value: Any) -> Any:
     """Settings as JSON values. A path counts by its content, not its place, so it is left out."""
+    if isinstance(value, Asset):
+        return value.name
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {
             f.name: plain(getattr(value, f.name)) for f in dataclasses.fields(value) if f.compare
         }
     if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
+        return {plain(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     return "(path)" if isinstance(value, Path) else value

@@ -228,7 +228,7 @@ class Store:
             try:
                 with recording_keys() as used_keys:
                     step = self._step(stage, draft, versions)
-                    outcome = stage.recipe.compute(step, **stage.settings)
+                    outcome = stage.compute(step)
             except Exception as error:
                 # Some libraries report a full disk as "System error", or as a failed assertion.
                 if (

@@ -14,11 +14,13 @@ from unwritten_assets.common.corpus import (
     READER_CHECKS,
     USABLE_ITEMS,
     Corpus,
+    CorpusFiles,
     MediaMemo,
     item_problems,
     none_usable,
     with_digests,
 )
+from unwritten_assets.engine.handles import Table
 from unwritten_assets.engine.stage import Outcome, Step, recipe
 from unwritten_assets.sign.traces import ThumbnailCache
 from unwritten_corpus.media.footage import Footage, Survey
@@ -32,19 +34,30 @@ _DECODING_VERSION = 2
 _SHEET_CLIPS, _SHEET_FRAMES, _SHEET_HEIGHT = 4, 8, 96
 
 
-@recipe("corpus", version=2, checks=READER_CHECKS)
-def clips(step: Step, corpus: Corpus, needs_video: bool) -> Outcome:
+class Clips(Table[Clip]):
+    row = Clip
+
+
+class VideoFrames(Table[Footage]):
+    row = Footage
+
+
+@recipe("corpus", makes=Clips, version=2, checks=READER_CHECKS)
+def clips(step: Step, files: CorpusFiles, *, corpus: Corpus, needs_video: bool) -> Outcome:
     """The signed sentences: each with its video, translation, signer and split."""
-    found, root = corpus.read(), corpus.source.root
-    assert isinstance(found, SignCorpus)
-    items = with_digests(step, root, found.clips) if needs_video else found.clips
+    as_read = corpus.read()
+    root = corpus.source.root
+    assert isinstance(as_read, SignCorpus)
+    items = with_digests(step, root, as_read.clips) if needs_video else as_read.clips
     step.write(Clip, items)
     facts = {"signers": len({clip.signer for clip in items} - {""})}
-    return Outcome(facts, [*found.problems, *item_problems(root, items, needs_video)])
+    return Outcome(facts, [*as_read.problems, *item_problems(root, items, needs_video)])
 
 
-@recipe("features", version=_DECODING_VERSION, checks=[MEDIA_READABLE, USABLE_ITEMS])
-def video_frames(step: Step, root: Path, framing: Framing) -> Outcome:
+@recipe(
+    "video", makes=VideoFrames, version=_DECODING_VERSION, checks=[MEDIA_READABLE, USABLE_ITEMS]
+)
+def video_frames(step: Step, clips: Clips, *, root: Path, framing: Framing) -> Outcome:
     """Every clip decoded and checked: upright, with square pixels, at 25 fps.
 
     It keeps an index of frame times, a contact sheet, and grey thumbnails by which copies are
@@ -53,13 +66,19 @@ def video_frames(step: Step, root: Path, framing: Framing) -> Outcome:
     media = MediaMemo(step, root, _DECODING_VERSION, asdict(framing))
     thumbnails = ThumbnailCache(step)
     survey = partial(_survey, root, framing, thumbnails)
-    footage = [
-        Footage(
-            clip_id=c.id, media=c.media, start_s=c.start_s, end_s=c.end_s, digest=c.digest, **seen
-        )
-        for c in tracked(step.read("clips", Clip), "clips checked")
-        if (seen := media.examine(c, survey, lambda seen: thumbnails.has(seen["pixels"])))
-    ]
+    footage = []
+    for clip in tracked(step.read(clips), "clips checked"):
+        if seen := media.examine(clip, survey, lambda seen: thumbnails.has(seen["pixels"])):
+            footage.append(
+                Footage(
+                    clip_id=clip.id,
+                    media=clip.media,
+                    start_s=clip.start_s,
+                    end_s=clip.end_s,
+                    digest=clip.digest,
+                    **seen,
+                )
+            )
     step.write(Footage, footage)
     thumbnails.publish(footage)
     n_frames = sum(clip.n_frames for clip in footage)
@@ -72,10 +91,9 @@ def video_frames(step: Step, root: Path, framing: Framing) -> Outcome:
     )
 
 
-def decoded(step: Step) -> dict[str, Footage]:
+def decoded(step: Step, frames: VideoFrames | None) -> dict[str, Footage]:
     """The usable clips by id. Empty where the features came precomputed."""
-    footage = step.read("video_frames", Footage) if "video_frames" in step.inputs else []
-    return {clip.clip_id: clip for clip in footage}
+    return {clip.clip_id: clip for clip in step.read(frames)}
 
 
 def strip(root: Path, clip: Footage, framing: Framing) -> list[pictures.Pixels]:

@@ -2,25 +2,35 @@
 
 from dataclasses import replace
 
-from unwritten_assets.common.corpus import Corpus
+from unwritten_assets.common.corpus import Corpus, CorpusFiles
 from unwritten_assets.common.exports import Exported, Exporter, by_media
+from unwritten_assets.engine.handles import Asset
 from unwritten_assets.engine.stage import Outcome, Step, recipe
-from unwritten_assets.sign.clips import decoded
-from unwritten_assets.sign.translations import Translation
+from unwritten_assets.sign.clips import Clips, VideoFrames, decoded
+from unwritten_assets.sign.translations import Translations
 from unwritten_corpus.annotations.cue_writing import write_webvtt
 from unwritten_corpus.media.footage import Footage
 from unwritten_corpus.records import TRANSLATION_TIER, VIDEO_FPS, Clip, Interval
 from unwritten_corpus.tables.sheets import write_sheet
 
 
-@recipe("exports", version=2, absolute_paths=True, editable=True)
-def exports(step: Step, corpus: Corpus) -> Outcome:
+@recipe("exports", makes=Asset, version=2, absolute_paths=True, editable=True)
+def exports(
+    step: Step,
+    files: CorpusFiles,
+    clip_table: Clips,
+    translations: Translations,
+    video: VideoFrames | None,
+    *,
+    corpus: Corpus,
+) -> Outcome:
     """The model's translations: in copies of your ELAN or Praat files, as WebVTT, and as CSV.
 
     A video that has no such file gets a new EAF. A file that you edit is never overwritten.
     """
-    said = {row.clip_id: row for row in step.read("translations", Translation)}
-    clips, footage = [c for c in step.read("clips", Clip) if c.id in said], decoded(step)
+    said = {row.clip_id: row for row in step.read(translations)}
+    clips = [clip for clip in step.read(clip_table) if clip.id in said]
+    footage = decoded(step, video)
     rows = [
         [c.id, said[c.id].split, c.signer, said[c.id].translation, c.translation] for c in clips
     ]
@@ -40,11 +50,11 @@ def exports(step: Step, corpus: Corpus) -> Outcome:
     exporter = Exporter(step, corpus)
     exporter.write(items, corpus.read().placements, {"translation": tier})
     for media, group in by_media(items).items():
-        several = len({own.speaker for own in group}) > 1
-        cues = (
-            replace(own.annotation(said[own.item.id].translation), speaker=own.speaker * several)
-            for own in group
-        )
+        has_several_signers = len({exported.speaker for exported in group}) > 1
+        cues = []
+        for exported in group:
+            cue = exported.annotation(said[exported.item.id].translation)
+            cues.append(replace(cue, speaker=exported.speaker) if has_several_signers else cue)
         write_webvtt(exporter.target(media, ".vtt"), cues)
     return Outcome({"clips": len(clips)})
 

@@ -10,11 +10,12 @@ import xxhash
 
 from unwritten_assets.common import pictures
 from unwritten_assets.common.corpus import MEDIA_READABLE, USABLE_ITEMS, none_usable
+from unwritten_assets.engine.handles import Asset, Chosen
 from unwritten_assets.engine.stage import Outcome, Step, recipe
+from unwritten_assets.sign.clips import Clips, VideoFrames
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.media.footage import Footage
 from unwritten_corpus.progress import tracked
-from unwritten_corpus.records import VIDEO_FPS, Clip, Problem
+from unwritten_corpus.records import VIDEO_FPS, Problem
 from unwritten_corpus.storage.digests import content_digest, digest_of
 from unwritten_corpus.storage.files import link
 from unwritten_models.sign.features import extract
@@ -32,9 +33,17 @@ from unwritten_models.sign.features.store import (
 _READING_VERSION = 1
 
 
-@recipe("features", version=1)
+class Weights(Asset):
+    """A backbone, as `Backbone.load` reads it."""
+
+
+class Features(Asset):
+    """A folder that `FeatureStore` reads."""
+
+
+@recipe("weights", makes=Weights, version=1)
 def i3d_weights(
-    step: Step, weights: Path | str, channel_order: Literal["rgb", "bgr"] | None
+    step: Step, *, weights: Path | str, channel_order: Literal["rgb", "bgr"] | None
 ) -> Outcome:
     """The weights of the Inception-I3D, checked, with the channel order that they expect."""
     from unwritten_models.sign.features.i3d_weights import prepare_i3d
@@ -43,8 +52,8 @@ def i3d_weights(
     return Outcome({"source": str(weights), **asdict(backbone)})
 
 
-@recipe("features", version=1)
-def frame_weights(step: Step, backbone: Path | str) -> Outcome:
+@recipe("weights", makes=Weights, version=1)
+def frame_weights(step: Step, *, backbone: Path | str) -> Outcome:
     """The weights of a network that sees one frame at a time."""
     from unwritten_models.sign.features.frame_backbones import prepare_frame_backbone
 
@@ -52,33 +61,46 @@ def frame_weights(step: Step, backbone: Path | str) -> Outcome:
     return Outcome({"source": str(backbone), **asdict(prepared)})
 
 
-@recipe("features", version=extract.VERSION, uses_device=True)
+@recipe("features", makes=Features, version=extract.VERSION, uses_device=True)
 def segment_features(
-    step: Step, root: Path, weights: str, preprocessing: Preprocessing, ray: str | None
+    step: Step,
+    frames: VideoFrames,
+    weights: Chosen[Weights],
+    *,
+    root: Path,
+    preprocessing: Preprocessing,
+    ray: str | None,
 ) -> Outcome:
     """A feature vector for every window of every clip. Only new footage is extracted."""
-    footage, cache = step.read("video_frames", Footage), FeatureCache(step.cache / "features")
-    backbone = step.inputs[weights], step.versions[weights]
+    footage = step.read(frames)
+    cache = FeatureCache(step.cache / "features")
+    backbone = step.path(weights), step.version(weights)
     stored, n_extracted = extract.extract_missing(
         root, footage, *backbone, preprocessing, cache, ray
     )
     return _publish(step, cache, stored, n_extracted)
 
 
-@recipe("features", version=_READING_VERSION, checks=[MEDIA_READABLE, USABLE_ITEMS])
-def precomputed_features(step: Step, path: Path, widths: tuple[int, ...], stride: int) -> Outcome:
+@recipe("features", makes=Features, version=_READING_VERSION, checks=[MEDIA_READABLE, USABLE_ITEMS])
+def precomputed_features(
+    step: Step, clips: Clips, *, path: Path, widths: tuple[int, ...], stride: int
+) -> Outcome:
     """Features that were computed elsewhere, read from the TSPNet authors' layout."""
-    folders, cache = span_folders(path, widths, stride), FeatureCache(step.cache / "features")
-    stored, problems, n_read = [], [], 0
-    for clip in tracked(step.read("clips", Clip), "clips read"):
+    folders = span_folders(path, widths, stride)
+    cache = FeatureCache(step.cache / "features")
+    stored = []
+    problems = []
+    n_read = 0
+    for clip in tracked(step.read(clips), "clips read"):
         files = [folder / f"{clip.id}.pt" for folder in folders]
         digests = [content_digest(file, step.memo) for file in files]
         memo_key = digest_of(_READING_VERSION, digests, widths, stride)
         key = step.memo.get(memo_key)
-        found = cache.find(key, clip.id, widths, stride) if key else None
+        cached = cache.find(key, clip.id, widths, stride) if key else None
         try:
-            if not found:
-                features, n_read = read_precomputed(files), n_read + 1
+            if not cached:
+                features = read_precomputed(files)
+                n_read += 1
                 # A .pt file holds its own name, so equal features are told by their values.
                 key = digest_of(
                     xxhash.xxh3_128_hexdigest(features.tobytes()), features.shape, widths, stride
@@ -86,8 +108,8 @@ def precomputed_features(step: Step, path: Path, widths: tuple[int, ...], stride
                 write_features(cache.path(key, clip.id), clip.id, [features], widths, stride)
                 if digests == [content_digest(file, step.memo) for file in files]:
                     step.memo.put(memo_key, key)
-                found = StoredClip(clip.id, key, len(features), widths, stride, features.shape[-1])
-            stored.append(found)
+                cached = StoredClip(clip.id, key, len(features), widths, stride, features.shape[-1])
+            stored.append(cached)
         except InputError as error:
             problems.append(Problem(MEDIA_READABLE.name, clip.id, str(error)))
     if odd := [clip for clip in stored if clip.dim != stored[0].dim]:
@@ -114,10 +136,7 @@ def _publish(
     first = stored[0]
     values = next(read_blocks(clip_path(step.folder, first.clip_id), len(first.widths)))[:, 0]
     liveliest = (values - values.mean(axis=0))[:, np.argsort(-values.std(axis=0))[:64]]
-    title, seconds = (
-        f"{first.clip_id}, width {first.widths[0]}",
-        len(values) * first.stride / VIDEO_FPS,
-    )
-    return Outcome(
-        facts, problems, pictures.heat_map(title, liveliest, seconds, "most varied features")
-    )
+    title = f"{first.clip_id}, width {first.widths[0]}"
+    seconds = len(values) * first.stride / VIDEO_FPS
+    picture = pictures.heat_map(title, liveliest, seconds, "most varied features")
+    return Outcome(facts, problems, picture)

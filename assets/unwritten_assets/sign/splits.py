@@ -5,9 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from unwritten_assets.common import pictures
+from unwritten_assets.engine.handles import Table
 from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
+from unwritten_assets.sign.clips import Clips, VideoFrames
+from unwritten_assets.sign.features import Features
 from unwritten_assets.sign.locks import SPLIT_RECORDED, LockPlace, earlier_entries, record
-from unwritten_assets.sign.traces import read_traces
+from unwritten_assets.sign.traces import traces_of_features, traces_of_video
 from unwritten_corpus.records import SPLITS, VIDEO_FPS, Clip, Problem
 from unwritten_corpus.splits.copies import Trace, find_copies
 from unwritten_corpus.splits.drawing import Assignment, draw_splits, final_split, held_out_signers
@@ -33,6 +36,22 @@ class Sentence:
     text: str
 
 
+class Splits(Table[Assignment]):
+    row = Assignment
+
+
+class TrainingSentences(Table[Sentence]):
+    row = Sentence
+
+
+@dataclass(frozen=True)
+class OtherCorpus:
+    """The assets that say which footage another corpus holds out."""
+
+    splits: Splits
+    frames: VideoFrames
+
+
 @dataclass(frozen=True)
 class _HeldOut:
     """The dev or test clips of this corpus, or of the one that `corpus` names."""
@@ -42,9 +61,13 @@ class _HeldOut:
     corpus: str = ""
 
 
-@recipe("corpus", version=2, checks=_CHECKS)
+@recipe("splits", makes=Splits, version=2, checks=_CHECKS)
 def splits(
     step: Step,
+    clip_table: Clips,
+    media: VideoFrames | Features,
+    others: Sequence[OtherCorpus],
+    *,
     dev_signers: tuple[str, ...],
     test_signers: tuple[str, ...],
     seed: int,
@@ -57,7 +80,11 @@ def splits(
     A corpus with no splits has them drawn once and recorded, so that no edit moves a clip. A copy
     of held-out footage is left out of training.
     """
-    clips, traces = step.read("clips", Clip), read_traces(step)
+    clips = step.read(clip_table)
+    if isinstance(media, VideoFrames):
+        traces = traces_of_video(step.path(media))
+    else:
+        traces = traces_of_features(step.path(media), step.memo)
     signers = held_out_signers(clips, dev_signers, test_signers)
     problems = list(_over_limits(clips, traces, stride))
     left_out = {clip.id: "its media cannot be read" for clip in clips if clip.id not in traces}
@@ -71,7 +98,8 @@ def splits(
     assigned = {clip.id: final_split(clip, drawn, signers) for clip in clips}
 
     held_out = [_HeldOut(split, _in(assigned, traces, split)) for split in ("test", "dev")]
-    held_out += [part for corpus in tuned_for for part in _held_out_by(step, corpus)]
+    for corpus, other in zip(tuned_for, others, strict=True):
+        held_out += _held_out_by(step, corpus, other)
     leaks = _leaks(assigned, traces, held_out)
     left_out |= {leak.item_id: leak.reason for leak in leaks}
     rows = [Assignment(name, split, left_out.get(name, "")) for name, split in assigned.items()]
@@ -85,20 +113,19 @@ def splits(
     return Outcome(counts, problems, pictures.bars("clips", counts))
 
 
-@recipe("translation", version=1)
-def training_sentences(step: Step) -> Outcome:
+@recipe("splits", makes=TrainingSentences, version=1)
+def training_sentences(step: Step, clips: Clips, splits: Splits) -> Outcome:
     """The translations of the train and dev clips. Those of the test set reach scoring only."""
-    texts = {clip.id: clip.translation for clip in step.read("clips", Clip)}
-    rows = sorted(step.read("splits", Assignment), key=lambda row: row.clip_id)
+    texts = {clip.id: clip.translation for clip in step.read(clips)}
+    rows = sorted(step.read(splits), key=lambda row: row.clip_id)
     usable = (row for row in rows if row.split in ("train", "dev") and not row.left_out)
     step.write(Sentence, [Sentence(row.clip_id, row.split, texts[row.clip_id]) for row in usable])
     return Outcome()
 
 
-def sentences(step: Step, split: str) -> dict[str, str]:
-    """One split of `training_sentences`, by clip id."""
-    rows = step.read("training_sentences", Sentence)
-    return {row.clip_id: row.text for row in rows if row.split == split}
+def texts_of(step: Step, sentences: TrainingSentences, split: str) -> dict[str, str]:
+    """The sentences of one split, by clip id."""
+    return {row.clip_id: row.text for row in step.read(sentences) if row.split == split}
 
 
 def _draw(
@@ -155,9 +182,9 @@ def _leaks(
     return list(leaks.values())
 
 
-def _held_out_by(step: Step, corpus: str) -> list[_HeldOut]:
-    assigned = {row.clip_id: row.split for row in step.read(f"{corpus}/splits", Assignment)}
-    traces = read_traces(step, corpus)
+def _held_out_by(step: Step, corpus: str, other: OtherCorpus) -> list[_HeldOut]:
+    assigned = {row.clip_id: row.split for row in step.read(other.splits)}
+    traces = traces_of_video(step.path(other.frames))
     return [_HeldOut(split, _in(assigned, traces, split), corpus) for split in ("test", "dev")]
 
 

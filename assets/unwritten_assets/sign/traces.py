@@ -19,6 +19,7 @@ from unwritten_corpus.splits.likeness import (
     motion_signatures,
 )
 from unwritten_corpus.storage.files import atomically
+from unwritten_corpus.storage.memo import Memo
 from unwritten_corpus.storage.parquet import read_records
 from unwritten_models.sign.features.store import FeatureStore
 
@@ -68,11 +69,14 @@ class ThumbnailCache:
         return thumbnails
 
 
-def read_traces(step: Step, corpus: str = "") -> dict[str, Trace]:
-    """Of the clips that can be read, by id. `corpus` names another corpus than the step's own."""
-    frames = f"{corpus}/video_frames" if corpus else "video_frames"
-    traces = _of_video(step.inputs[frames]) if frames in step.inputs else _of_features(step)
-    return {trace.clip_id: trace for trace in traces}
+def traces_of_video(folder: Path) -> dict[str, Trace]:
+    """By id, from the result of `video_frames`."""
+    return {trace.clip_id: trace for trace in _of_video(folder)}
+
+
+def traces_of_features(folder: Path, memo: Memo) -> dict[str, Trace]:
+    """By id, where there is no video."""
+    return {trace.clip_id: trace for trace in _of_features(FeatureStore(folder), memo)}
 
 
 def _stored(folder: Path) -> Iterator[tuple[Footage, Thumbnails]]:
@@ -96,14 +100,13 @@ def _of_video(folder: Path) -> Iterator[Trace]:
         )
 
 
-def _of_features(step: Step) -> Iterator[Trace]:
-    store = FeatureStore(step.inputs["segment_features"])
+def _of_features(store: FeatureStore, memo: Memo) -> Iterator[Trace]:
     for clip in store.clips.values():
-        if not (encoded := step.memo.get(clip.key)):
+        if not (encoded := memo.get(clip.key)):
             # Trimming a clip changes the fewest windows of the narrowest width.
             signatures = exact_signatures(store.read(clip.clip_id)[:, 0])
             encoded = base64.b64encode(signatures.tobytes()).decode()
-            step.memo.put(clip.key, encoded)
+            memo.put(clip.key, encoded)
         rows = np.frombuffer(base64.b64decode(encoded), np.uint8)
         yield Trace(
             clip_id=clip.clip_id,

@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 
 from unwritten_assets.common import pictures
+from unwritten_assets.engine.handles import Asset, Chosen
 from unwritten_assets.engine.provenance import PICTURE, PROVENANCE
 from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
+from unwritten_assets.sign.clips import VideoFrames
+from unwritten_assets.sign.features import Features, Weights
 from unwritten_assets.sign.kept import train_once
-from unwritten_assets.sign.splits import sentences
+from unwritten_assets.sign.splits import Splits, TrainingSentences, texts_of
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.media.footage import Footage
 from unwritten_corpus.metrics.translation import PROTOCOLS
 from unwritten_corpus.records import Problem
-from unwritten_corpus.splits.drawing import Assignment
 from unwritten_corpus.storage.files import link, visible_files
 from unwritten_corpus.storage.parquet import read_records, write_records
 from unwritten_models.sign.features.preprocessing import WEIGHTS, Backbone, Preprocessing
@@ -33,23 +34,36 @@ _TRAINING_VERSION = _FINETUNING_VERSION = 1
 _TUNED = Check("weights_tuned", "Two signs are left to tune on. Else the weights are unchanged.")
 
 
-@recipe("translation", version=1)
-def vocabulary(step: Step, size: int, model: Path | None, vectors: Path | None) -> Outcome:
+class Subwords(Asset):
+    """A folder that `Vocabulary.load` reads."""
+
+
+class TrainedModel(Asset):
+    """A folder with `MODEL` in it."""
+
+
+@recipe("translation", makes=Subwords, version=1)
+def vocabulary(
+    step: Step, sentences: TrainingSentences, *, size: int, model: Path | None, vectors: Path | None
+) -> Outcome:
     """The SentencePiece subwords that a translator can say, from the training split alone."""
-    text = [*sentences(step, "train").values()]
-    made = pretrained_vocabulary(text, model, vectors) if model else learn_vocabulary(text, size)
-    made.save(step.folder)
-    facts = {"pieces per sentence": round(sum(made.counts.values()) / len(text), 1)}
-    if made.vectors is not None:
-        facts["pieces without a vector"] = int(np.isnan(made.vectors[:, 0]).sum())
+    text = list(texts_of(step, sentences, "train").values())
+    pieces = pretrained_vocabulary(text, model, vectors) if model else learn_vocabulary(text, size)
+    pieces.save(step.folder)
+    facts = {"pieces per sentence": round(sum(pieces.counts.values()) / len(text), 1)}
+    if pieces.vectors is not None:
+        facts["pieces without a vector"] = int(np.isnan(pieces.vectors[:, 0]).sum())
     return Outcome(facts)
 
 
-@recipe("translation", version=_TRAINING_VERSION, uses_device=True)
+@recipe("translation", makes=TrainedModel, version=_TRAINING_VERSION, uses_device=True)
 def translation_model(
     step: Step,
-    features: str,
-    weights: str | None,
+    features: Chosen[Features],
+    sentences: TrainingSentences,
+    subwords: Subwords,
+    weights: Chosen[Weights | None],
+    *,
     preprocessing: Preprocessing | None,
     model: ModelSettings,
     training: TrainingSettings,
@@ -58,10 +72,8 @@ def translation_model(
 
     It is kept with the backbone and the preprocessing that new video needs.
     """
-    store, text = (
-        FeatureStore(step.inputs[features]),
-        {s: sentences(step, s) for s in ("train", "dev")},
-    )
+    store = FeatureStore(step.path(features))
+    text = {split: texts_of(step, sentences, split) for split in ("train", "dev")}
     metric = _dev_metric([*text["dev"].values()])
     boards = step.published.parent / "_tensorboard"
 
@@ -69,7 +81,7 @@ def translation_model(
         from unwritten_models.sign.training.curves import live_curves
         from unwritten_models.sign.training.loop import TrainingData, train
 
-        data = TrainingData(store, Vocabulary.load(step.inputs["vocabulary"]), **text)
+        data = TrainingData(store, Vocabulary.load(step.path(subwords)), **text)
         with live_curves(boards / f"{step.name}-{checkpoint.parent.name[:8]}") as draw:
             translator, history = train(
                 data, model, training, partial(_score, metric), checkpoint, draw
@@ -77,7 +89,7 @@ def translation_model(
         translator.save(folder / MODEL, asdict(preprocessing) if preprocessing else None)
         write_records(folder / HISTORY, Epoch, history)
         if weights:
-            _link_weights(step.inputs[weights], folder / BACKBONE)
+            _link_weights(step.path(weights), folder / BACKBONE)
 
     settings = {
         "version": _TRAINING_VERSION,
@@ -86,7 +98,7 @@ def translation_model(
         "video": preprocessing,
     }
     examples = [[(store.clips[name].key, s) for name, s in part.items()] for part in text.values()]
-    kept, trained = train_once(step, settings, [examples, step.versions["vocabulary"]], train)
+    kept, trained = train_once(step, settings, [examples, step.version(subwords)], train)
     history = read_records(step.folder / HISTORY, Epoch)
     facts = {
         "kept in": str(kept),
@@ -96,27 +108,36 @@ def translation_model(
     return _learned(history, chosen_epoch(history, training), f"dev {metric} (greedy)", facts)
 
 
-@recipe("features", version=_FINETUNING_VERSION, checks=[_TUNED], uses_device=True)
+@recipe("finetuning", makes=Weights, version=_FINETUNING_VERSION, checks=[_TUNED], uses_device=True)
 def finetuned_i3d(
-    step: Step, root: Path, weights: str, preprocessing: Preprocessing, finetune: FinetuningSettings
+    step: Step,
+    video: VideoFrames,
+    splits: Splits,
+    sentences: TrainingSentences,
+    weights: Chosen[Weights],
+    *,
+    root: Path,
+    preprocessing: Preprocessing,
+    finetune: FinetuningSettings,
 ) -> Outcome:
     """I3D fine-tuned to tell this corpus's isolated signs apart, for another corpus's features."""
-    signs, dev = sentences(step, "train"), sentences(step, "dev")
-    footage = {clip.clip_id: clip for clip in step.read("video_frames", Footage)}
+    signs = texts_of(step, sentences, "train")
+    dev = texts_of(step, sentences, "dev")
+    footage = {clip.clip_id: clip for clip in step.read(video)}
     if len(classes := sorted({*signs.values()})) < 2:
-        return _untuned(step, weights)
+        return _untuned(step, splits, weights)
 
     def train(folder: Path, checkpoint: Path) -> None:
         from unwritten_models.sign.features.worker import Stretch, frames
         from unwritten_models.sign.i3d.weights import load_i3d, save_i3d
         from unwritten_models.sign.training.finetuning import Finetuner
 
-        backbone = Backbone.load(step.inputs[weights])
+        backbone = Backbone.load(step.path(weights))
 
         def read(name: str) -> pictures.Pixels:
             return np.stack([*frames(Stretch.of(root, footage[name]), preprocessing, backbone)])
 
-        tuner = Finetuner(load_i3d(step.inputs[weights] / WEIGHTS), classes, read, finetune)
+        tuner = Finetuner(load_i3d(step.path(weights) / WEIGHTS), classes, read, finetune)
         write_records(folder / HISTORY, Epoch, tuner.fit(signs, dev, checkpoint))
         (folder / "train_accuracy.txt").write_text(f"{tuner.accuracy(signs):.1f}\n")
         save_i3d(tuner.network, folder / WEIGHTS)
@@ -130,7 +151,7 @@ def finetuned_i3d(
         "size": preprocessing.frame_size,
     }
     examples = [[(footage[name].pixels, s) for name, s in part.items()] for part in (signs, dev)]
-    kept, trained = train_once(step, settings, [examples, step.versions[weights]], train)
+    kept, trained = train_once(step, settings, [examples, step.version(weights)], train)
     history = read_records(step.folder / HISTORY, Epoch)
     accuracy = float((step.folder / "train_accuracy.txt").read_text())
     facts = {
@@ -142,12 +163,12 @@ def finetuned_i3d(
     return _learned(history, best_epoch(history), "dev accuracy", facts)
 
 
-def _untuned(step: Step, weights: str) -> Outcome:
+def _untuned(step: Step, splits: Splits, weights: Weights) -> Outcome:
     """Leaving out copies of held-out footage must not stop the corpora that use the weights."""
-    rows = step.read("splits", Assignment)
+    rows = step.read(splits)
     if not (n_left_out := sum(row.split == "train" and bool(row.left_out) for row in rows)):
         raise InputError("Fine-tuning needs training clips of at least two different signs.")
-    _link_weights(step.inputs[weights], step.folder)
+    _link_weights(step.path(weights), step.folder)
     reason = (
         f"with {n_left_out} of the training clips left out, fewer than two signs remain, so the "
         "weights are not fine-tuned. Add clips of other footage"

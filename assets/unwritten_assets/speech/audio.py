@@ -14,13 +14,15 @@ from numpy.typing import NDArray
 
 from unwritten_assets.common import pictures
 from unwritten_assets.common.corpus import MEDIA_READABLE, USABLE_ITEMS, MediaMemo, none_usable
+from unwritten_assets.engine.handles import Asset, Table
 from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
+from unwritten_assets.speech.corpus import Utterances
 from unwritten_corpus.media import audio
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import FRAMES_PER_S, Interval, Problem, Span, Utterance
 from unwritten_corpus.storage.digests import file_digest
 from unwritten_corpus.storage.files import atomically, file_stem, link
-from unwritten_corpus.storage.parquet import column_matrix, vector_column
+from unwritten_corpus.storage.parquet import column_matrix, read_records, vector_column
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -44,47 +46,72 @@ class Recording:
     silent: bool = False
 
 
-@recipe("audio", version=_VERSION, checks=[MEDIA_READABLE, AUDIBLE, USABLE_ITEMS])
-def audio_segments(step: Step, root: Path, channel: int | None = None) -> Outcome:
+class AudioSegments(Table[Interval]):
+    """Its table has the speech and the pauses. `recordings` and `samples` read the rest."""
+
+    row = Interval
+
+
+class AcousticFeatures(Asset):
+    """Read by `spectra`."""
+
+
+@dataclass(frozen=True)
+class Sound:
+    """The two inputs of everything that listens."""
+
+    segments: AudioSegments
+    features: AcousticFeatures
+
+
+@recipe(
+    "audio", makes=AudioSegments, version=_VERSION, checks=[MEDIA_READABLE, AUDIBLE, USABLE_ITEMS]
+)
+def audio_segments(
+    step: Step, utterances: Utterances, *, root: Path, channel: int | None
+) -> Outcome:
     """Each utterance as 16 kHz mono, with its speech and pauses found from the signal alone."""
     from unwritten_corpus.pauses import complement
 
-    media, found, spans = MediaMemo(step, root, _VERSION, channel), [], []
+    media = MediaMemo(step, root, _VERSION, channel)
+    usable: list[Recording] = []
+    spans: list[Interval] = []
     silences: list[Problem] = []
     with closing(audio.AudioReader(channel)) as reader:
-        for item in tracked(step.read("utterances", Utterance), "utterances decoded"):
+        for item in tracked(step.read(utterances), "utterances decoded"):
             cached = step.cache / "audio" / f"{media.key(item)}.wav"
             decode = partial(_segment, reader, root, cached)
             if not (seen := media.examine(item, decode, partial(is_sound, cached))):
                 continue
-            file, n_frames = f"_audio/{file_stem(item.id)}.wav", seen["n_samples"] // audio.HOP
+            file = f"_audio/{file_stem(item.id)}.wav"
+            n_frames = seen["n_samples"] // audio.HOP
             link(cached, step.folder / file)
             duration_s = seen["n_samples"] / audio.SAMPLE_RATE
-            found.append(Recording(item.id, file, duration_s, n_frames, seen["silent"]))
+            usable.append(Recording(item.id, file, duration_s, n_frames, seen["silent"]))
             if seen["silent"]:
                 silences.append(_silence_problem(item, channel))
             pauses = complement(seen["speech"], n_frames)
             spans += intervals(item.id, SPEECH_TIER, [(SPEECH_TIER, s) for s in seen["speech"]])
             spans += intervals(item.id, PAUSE_TIER, [("", span) for span in pauses])
     step.write(Interval, spans)
-    step.write(Recording, found, "_recordings")
+    step.write(Recording, usable, "_recordings")
     speech = [span for span in spans if span.tier == SPEECH_TIER]
     facts = {
-        "utterances": len(found),
-        "minutes": round(sum(recording.duration_s for recording in found) / 60, 1),
+        "utterances": len(usable),
+        "minutes": round(sum(recording.duration_s for recording in usable) / 60, 1),
         "minutes of speech": round(sum(span.end_s - span.start_s for span in speech) / 60, 1),
         "utterances decoded": media.n_decoded,
         "utterances set aside": len(media.problems),
     }
     cause = "".join(f". {problem.reason}" for problem in media.problems[:1])
-    problems = media.problems + none_usable(found, f"no utterance can be decoded{cause}")
-    return Outcome(facts, problems + silences, _draw(step.folder, found, {"found": speech}))
+    problems = media.problems + none_usable(usable, f"no utterance can be decoded{cause}")
+    return Outcome(facts, problems + silences, _draw(step.folder, usable, {"found": speech}))
 
 
-@recipe("audio", version=1)
-def acoustic_features(step: Step) -> Outcome:
+@recipe("audio", makes=AcousticFeatures, version=1)
+def acoustic_features(step: Step, segments: AudioSegments) -> Outcome:
     """The power in 40 mel bands, in dB, for each 10 ms frame."""
-    found = [*recordings(step).values()]
+    usable = list(recordings(step, segments).values())
     columns = {
         "utterance_id": pa.string(),
         "frame": pa.int64(),
@@ -93,36 +120,34 @@ def acoustic_features(step: Step) -> Outcome:
     with pq.ParquetWriter(
         step.folder / "table.parquet", pa.schema(columns), use_dictionary=["utterance_id"]
     ) as writer:
-        for k in tracked(range(0, len(found), _GROUP_UTTERANCES), "groups of utterances"):
-            group = found[k : k + _GROUP_UTTERANCES]
-            spectra = [audio.log_mel(samples(step, recording)) for recording in group]
+        for k in tracked(range(0, len(usable), _GROUP_UTTERANCES), "groups of utterances"):
+            group = usable[k : k + _GROUP_UTTERANCES]
+            spectra = [audio.log_mel(samples(step, segments, recording)) for recording in group]
             names = np.repeat([r.utterance_id for r in group], [r.n_frames for r in group])
             frames = np.concatenate([np.arange(r.n_frames) for r in group])
-            writer.write_table(
-                pa.table(
-                    [names, frames, vector_column(np.concatenate(spectra))], writer.schema.names
-                )
-            )
-    return Outcome(
-        picture=pictures.heat_map(
-            group[0].utterance_id, spectra[0], group[0].duration_s, "mel band"
-        )
-    )
+            values = vector_column(np.concatenate(spectra))
+            writer.write_table(pa.table([names, frames, values], writer.schema.names))
+    shown = group[0]
+    picture = pictures.heat_map(shown.utterance_id, spectra[0], shown.duration_s, "mel band")
+    return Outcome(picture=picture)
 
 
-def recordings(step: Step) -> dict[str, Recording]:
-    return {r.utterance_id: r for r in step.read("audio_segments", Recording, "_recordings")}
+def recordings(step: Step, segments: AudioSegments) -> dict[str, Recording]:
+    """The utterances that decode, by id."""
+    rows = read_records(step.path(segments) / "_recordings.parquet", Recording)
+    return {row.utterance_id: row for row in rows}
 
 
-def samples(step: Step, recording: Recording) -> audio.Samples:
-    return audio.read_audio(step.inputs["audio_segments"] / recording.file)
+def samples(step: Step, segments: AudioSegments, recording: Recording) -> audio.Samples:
+    return audio.read_audio(step.path(segments) / recording.file)
 
 
-def spectra(step: Step) -> list[NDArray[np.float32]]:
-    """`acoustic_features` as a `(frames, bands)` matrix for each of `recordings`."""
-    with pq.ParquetFile(step.inputs["acoustic_features"] / "table.parquet") as file:
+def spectra(step: Step, sound: Sound) -> list[NDArray[np.float32]]:
+    """A `(frames, bands)` matrix for each of `recordings`."""
+    with pq.ParquetFile(step.path(sound.features) / "table.parquet") as file:
         matrix = column_matrix(file.read(["log_mel"])[0]).copy()
-    return np.split(matrix, np.cumsum([r.n_frames for r in recordings(step).values()])[:-1])
+    lengths = [recording.n_frames for recording in recordings(step, sound.segments).values()]
+    return np.split(matrix, np.cumsum(lengths)[:-1])
 
 
 def intervals(utterance_id: str, tier: str, spans: Sequence[tuple[str, Span]]) -> list[Interval]:
@@ -133,24 +158,25 @@ def intervals(utterance_id: str, tier: str, spans: Sequence[tuple[str, Span]]) -
     ]
 
 
-def example(step: Step, tiers: Mapping[str, Sequence[Interval]]) -> "Figure | None":
+def example(
+    step: Step, segments: AudioSegments, tiers: Mapping[str, Sequence[Interval]]
+) -> "Figure | None":
     """The waveform of the first utterance that the first tier has, over its intervals."""
-    return _draw(step.inputs["audio_segments"], [*recordings(step).values()], tiers)
+    return _draw(step.path(segments), list(recordings(step, segments).values()), tiers)
 
 
 def _draw(
-    folder: Path, found: Sequence[Recording], tiers: Mapping[str, Sequence[Interval]]
+    folder: Path, usable: Sequence[Recording], tiers: Mapping[str, Sequence[Interval]]
 ) -> "Figure | None":
     names = {interval.utterance_id for interval in next(iter(tiers.values()))}
-    if not (shown := next((r for r in found if r.utterance_id in names), None)):
+    if not (shown := next((r for r in usable if r.utterance_id in names), None)):
         return None
-    own = {
+    shown_tiers = {
         name: [i for i in tier if i.utterance_id == shown.utterance_id]
         for name, tier in tiers.items()
     }
-    return pictures.waveform(
-        shown.utterance_id, audio.read_audio(folder / shown.file), audio.SAMPLE_RATE, own
-    )
+    waveform = audio.read_audio(folder / shown.file)
+    return pictures.waveform(shown.utterance_id, waveform, audio.SAMPLE_RATE, shown_tiers)
 
 
 def _segment(

@@ -10,10 +10,12 @@ from unwritten_assets.common.corpus import (
     MEDIA_READABLE,
     READER_CHECKS,
     Corpus,
+    CorpusFiles,
     MediaMemo,
     item_problems,
     with_digests,
 )
+from unwritten_assets.engine.handles import Table
 from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
 from unwritten_corpus import checks
 from unwritten_corpus.corpora import griko_2018
@@ -41,6 +43,32 @@ class Fold:
     utterance_id: str
 
 
+class Utterances(Table[Utterance]):
+    row = Utterance
+
+
+class WrittenTranslations(Table[WrittenTranslation]):
+    row = WrittenTranslation
+
+
+class Transcriptions(Table[Transcription]):
+    row = Transcription
+
+
+class Statistics(Table[TextStatistics]):
+    row = TextStatistics
+
+
+class Units(Table[Interval]):
+    """Pseudo-phones, whoever found them."""
+
+    row = Interval
+
+
+class Folds(Table[Fold]):
+    row = Fold
+
+
 def read_speech(corpus: Corpus) -> SpeechCorpus:
     found = corpus.read()
     assert isinstance(found, SpeechCorpus)
@@ -49,6 +77,7 @@ def read_speech(corpus: Corpus) -> SpeechCorpus:
 
 @recipe(
     "corpus",
+    makes=Utterances,
     version=_CUTTING_VERSION,
     checks=[
         *READER_CHECKS,
@@ -56,20 +85,21 @@ def read_speech(corpus: Corpus) -> SpeechCorpus:
         Check("distinct_audio", "No two utterances have the same audio."),
     ],
 )
-def utterances(step: Step, corpus: Corpus, channel: int | None) -> Outcome:
+def utterances(step: Step, files: CorpusFiles, *, corpus: Corpus, channel: int | None) -> Outcome:
     """The spoken sentences: each with its audio, translation, speaker and split.
 
     A recording that nobody has annotated is cut into utterances at its pauses.
     """
-    found, root = read_speech(corpus), corpus.source.root
-    items = with_digests(step, root, found.utterances)
-    cut, uncuttable = _cut_recordings(step, root, found.uncut, channel)
-    items += cut
+    as_read = read_speech(corpus)
+    root = corpus.source.root
+    cut, uncuttable = _cut_recordings(step, root, as_read.uncut, channel)
+    items = with_digests(step, root, as_read.utterances) + cut
     step.write(Utterance, items)
-    return Outcome(
-        {"utterances cut at pauses": len(cut)} if found.uncut else {},
-        [*found.problems, *uncuttable, *item_problems(root, items), *checks.repeated_audio(items)],
-    )
+    facts = {"utterances cut at pauses": len(cut)} if as_read.uncut else {}
+    problems = [*as_read.problems, *uncuttable]
+    problems += item_problems(root, items)
+    problems += checks.repeated_audio(items)
+    return Outcome(facts, problems)
 
 
 def _cut_recordings(
@@ -83,7 +113,8 @@ def _cut_recordings(
                 return {"spans": spans}
         raise InputError(f"{root / recording.media}: has no annotation, and no speech was heard.")
 
-    media, items = MediaMemo(step, root, _CUTTING_VERSION, channel), []
+    media = MediaMemo(step, root, _CUTTING_VERSION, channel)
+    items = []
     whole = with_digests(step, root, (Utterance(id=name, media=name) for name in names))
     for recording in tracked(whole, "recordings cut at pauses"):
         items += [
@@ -93,41 +124,38 @@ def _cut_recordings(
     return items, media.problems
 
 
-@recipe("corpus", version=1)
-def written_translations(step: Step) -> Outcome:
+@recipe("corpus", makes=WrittenTranslations, version=1)
+def written_translations(step: Step, utterances: Utterances) -> Outcome:
     """The translations alone, which is all the text that most systems see."""
-    items = step.read("utterances", Utterance)
-    step.write(
-        WrittenTranslation,
-        [WrittenTranslation(u.id, u.translation) for u in items if u.translation],
-    )
+    translated = [item for item in step.read(utterances) if item.translation]
+    step.write(WrittenTranslation, [WrittenTranslation(u.id, u.translation) for u in translated])
     return Outcome()
 
 
 @recipe(
     "gold",
+    makes=Transcriptions,
     version=2,
     checks=[Check("gloss_lengths", "Each gloss has as many words as its transcription.")],
 )
-def transcriptions(step: Step, corpus: Corpus) -> Outcome:
+def transcriptions(step: Step, files: CorpusFiles, *, corpus: Corpus) -> Outcome:
     """The transcriptions. A system whose input is graphemes gets them with no word breaks."""
-    found = read_speech(corpus).transcriptions
-    step.write(Transcription, found)
-    return Outcome(problems=[*checks.gloss_mismatches(found)])
+    rows = read_speech(corpus).transcriptions
+    step.write(Transcription, rows)
+    return Outcome(problems=list(checks.gloss_mismatches(rows)))
 
 
-@recipe("corpus", version=2)
-def corpus_statistics(step: Step) -> Outcome:
+@recipe("report", makes=Statistics, version=2)
+def corpus_statistics(
+    step: Step, transcriptions: Transcriptions | None, translations: WrittenTranslations
+) -> Outcome:
     """Tokens, types and lengths on both sides of the corpus, as in the Griko paper's Table 1.
 
     The mean token length is a mean over types, as the paper's is.
     """
-    written = step.read("transcriptions", Transcription) if "transcriptions" in step.inputs else []
     sides = {
-        "transcription": [entry.as_written.split() for entry in written],
-        "translation": [
-            entry.text.split() for entry in step.read("written_translations", WrittenTranslation)
-        ],
+        "transcription": [row.as_written.split() for row in step.read(transcriptions)],
+        "translation": [row.text.split() for row in step.read(translations)],
     }
     rows = [text_statistics(side, sentences) for side, sentences in sides.items() if sentences]
     step.write(TextStatistics, rows)
@@ -138,26 +166,27 @@ def corpus_statistics(step: Step) -> Outcome:
     return Outcome(summary=[titles, *cells] if rows else ())
 
 
-@recipe("corpus", version=1)
-def corpus_units(step: Step, corpus: Corpus) -> Outcome:
+@recipe("corpus", makes=Units, version=1)
+def corpus_units(step: Step, files: CorpusFiles, *, corpus: Corpus) -> Outcome:
     """The pseudo-phones that come with the corpus. No gold annotation went into them."""
     step.write(Interval, read_speech(corpus).units)
     return Outcome()
 
 
-@recipe("corpus", version=1)
-def pseudo_phones_2018(step: Step, path: Path) -> Outcome:
+@recipe("corpus", makes=Units, version=1)
+def pseudo_phones_2018(step: Step, *, path: Path) -> Outcome:
     """The pseudo-phones that the Griko paper used."""
     units = griko_2018.read_pseudo_phones(path)
     step.write(Interval, units)
     return Outcome({"units": len({unit.label for unit in units})})
 
 
-@recipe("gold", version=1)
-def folds_2018(step: Step, path: Path) -> Outcome:
+@recipe("gold", makes=Folds, version=1)
+def folds_2018(step: Step, *, path: Path) -> Outcome:
     """The ten folds over which the Griko paper's boundary scores were averaged."""
-    versions = griko_2018.read_folds(path).items()
-    step.write(
-        Fold, [Fold(v, k, name) for v, folds in versions for k, f in enumerate(folds) for name in f]
-    )
+    rows = []
+    for reference, folds in griko_2018.read_folds(path).items():
+        for number, names in enumerate(folds):
+            rows += [Fold(reference, number, name) for name in names]
+    step.write(Fold, rows)
     return Outcome()

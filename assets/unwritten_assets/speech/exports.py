@@ -1,18 +1,22 @@
 """A speech corpus's results for ELAN, Praat, a spreadsheet and Kaldi."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import soundfile
 
-from unwritten_assets.common.corpus import MEDIA_READABLE, Corpus, MediaMemo
+from unwritten_assets.common.corpus import MEDIA_READABLE, Corpus, CorpusFiles, MediaMemo
 from unwritten_assets.common.exports import Exported, Exporter, by_media
+from unwritten_assets.engine.handles import Asset, Chosen, assets_in
 from unwritten_assets.engine.stage import Outcome, Step, recipe
 from unwritten_assets.speech import audio, results
-from unwritten_assets.speech.corpus import read_speech
+from unwritten_assets.speech.audio import AudioSegments
+from unwritten_assets.speech.corpus import Transcriptions, Utterances, read_speech
+from unwritten_assets.speech.gold import GraphemeWindows
 from unwritten_assets.speech.results import Defaults
 from unwritten_corpus.exports.kaldi import KaldiRecording, Segment, write_data_folder
 from unwritten_corpus.exports.lexicon import build_lexicon
@@ -29,41 +33,55 @@ _KALDI_VERSION = 2
 _PREVIEW_ROWS = 12
 
 
-@recipe("exports", version=2, absolute_paths=True, editable=True)
-def exports(step: Step, corpus: Corpus, defaults: Defaults) -> Outcome:
+@recipe("exports", makes=Asset, version=2, absolute_paths=True, editable=True)
+def exports(
+    step: Step,
+    files: CorpusFiles,
+    utterances: Utterances,
+    segments: AudioSegments,
+    transcriptions: Transcriptions | None,
+    defaults: Chosen[Defaults],
+    *,
+    corpus: Corpus,
+) -> Outcome:
     """Copies of your ELAN or Praat files with the default systems' results as new tiers.
 
     A recording that has no such file gets a new one. A file that you edit is never overwritten.
     """
-    # In Praat, a span with no label would be a gap.
-    tiers = {
-        name: {k: [i if i.label else replace(i, label="?") for i in own] for k, own in t.items()}
-        for name, t in results.system_tiers(step, defaults).items()
-    }
-    Exporter(step, corpus).write(_usable(step), read_speech(corpus).placements, tiers)
-    return Outcome({"from": ", ".join(defaults.assets)})
+    tiers = results.system_tiers(step, segments, defaults)
+    for by_utterance in tiers.values():
+        for name, intervals in by_utterance.items():
+            # In Praat, a span with no label would be a gap.
+            by_utterance[name] = [replace(span, label=span.label or "?") for span in intervals]
+    items = _usable(step, utterances, segments, transcriptions)
+    Exporter(step, corpus).write(items, read_speech(corpus).placements, tiers)
+    return Outcome({"from": ", ".join(asset.name for asset in assets_in(defaults))})
 
 
-@recipe("exports", version=2, absolute_paths=True, editable=True)
-def to_transcribe(step: Step, corpus: Corpus) -> Outcome:
+@recipe("exports", makes=Asset, version=2, absolute_paths=True, editable=True)
+def to_transcribe(
+    step: Step, files: CorpusFiles, utterances: Utterances, *, corpus: Corpus
+) -> Outcome:
     """For each recording that nobody has annotated, an EAF that is cut at its pauses."""
-    uncut, exporter = {*read_speech(corpus).uncut}, Exporter(step, corpus)
-    cut = (item for item in step.read("utterances", Utterance) if item.media in uncut)
+    uncut = set(read_speech(corpus).uncut)
+    exporter = Exporter(step, corpus)
+    cut = (item for item in step.read(utterances) if item.media in uncut)
     items = [Exported(item, (item.end_s or 0) - (item.start_s or 0), "", "") for item in cut]
-    for media, own in by_media(items).items():
-        exporter.write_new(media, own)
+    for media, group in by_media(items).items():
+        exporter.write_new(media, group)
     return Outcome({"recordings": len(by_media(items))})
 
 
-@recipe("exports", version=1, editable=True)
-def lexicon(step: Step, defaults: Defaults) -> Outcome:
+@recipe("exports", makes=Asset, version=1, editable=True)
+def lexicon(step: Step, utterances: Utterances, defaults: Chosen[Defaults]) -> Outcome:
     """Each discovered word with its count, likely translations and examples, as CSV."""
-    items = {item.id: item for item in step.read("utterances", Utterance)}
+    items = {item.id: item for item in step.read(utterances)}
     texts = {name: item.translation for name, item in items.items()}
     links = results.links(step, defaults.aligners["audio"])
     rows: list[list[object]] = [["word", "input", "count", "translations", "examples"]]
-    for source, asset in defaults.segmenters.items():
-        tokens = (token for own in results.words(step, asset).values() for token in own)
+    for source, segmenter in defaults.segmenters.items():
+        words = results.words(step, segmenter, defaults.other(GraphemeWindows))
+        tokens = chain.from_iterable(words.values())
         for entry in build_lexicon(tokens, texts, links):
             meanings = "; ".join(f"{word} ({dice:.2f})" for word, dice in entry.translations)
             places = "; ".join(_place(token, items) for token in entry.examples)
@@ -74,21 +92,44 @@ def lexicon(step: Step, defaults: Defaults) -> Outcome:
 
 
 @recipe(
-    "exports", version=_KALDI_VERSION, checks=[MEDIA_READABLE], absolute_paths=True, editable=True
+    "exports",
+    makes=Asset,
+    version=_KALDI_VERSION,
+    checks=[MEDIA_READABLE],
+    absolute_paths=True,
+    editable=True,
 )
-def kaldi(step: Step, root: Path, channel: int | None) -> Outcome:
+def kaldi(
+    step: Step,
+    utterances: Utterances,
+    segments: AudioSegments,
+    transcriptions: Transcriptions | None,
+    *,
+    root: Path,
+    channel: int | None,
+) -> Outcome:
     """Kaldi data folders for the whole corpus and each split, over 16 kHz mono recordings."""
     media = MediaMemo(step, root, _KALDI_VERSION, channel)
-    segments = {s.utterance_id: s for s in _segments(step, root, channel, media)}
-    for subset, names in subsets(step.read("utterances", Utterance)).items():
-        write_data_folder(step.folder / subset, [segments[n] for n in names if n in segments])
-    return Outcome({"utterances": len(segments)}, media.problems)
+    items = _usable(step, utterances, segments, transcriptions)
+    rows = {row.utterance_id: row for row in _rows(step, segments, items, root, channel, media)}
+    for subset, names in subsets(step.read(utterances)).items():
+        write_data_folder(step.folder / subset, [rows[name] for name in names if name in rows])
+    return Outcome({"utterances": len(rows)}, media.problems)
 
 
-def _usable(step: Step) -> list[Exported]:
-    found, texts = audio.recordings(step), results.transcribed(step)
-    items = (item for item in step.read("utterances", Utterance) if item.id in found)
-    return [Exported(i, found[i.id].duration_s, i.speaker, texts.get(i.id, "")) for i in items]
+def _usable(
+    step: Step,
+    utterances: Utterances,
+    segments: AudioSegments,
+    transcriptions: Transcriptions | None,
+) -> list[Exported]:
+    recordings = audio.recordings(step, segments)
+    texts = results.transcribed(step, transcriptions)
+    return [
+        Exported(item, recordings[item.id].duration_s, item.speaker, texts.get(item.id, ""))
+        for item in step.read(utterances)
+        if item.id in recordings
+    ]
 
 
 def _place(token: Interval, items: Mapping[str, Utterance]) -> str:
@@ -99,8 +140,15 @@ def _place(token: Interval, items: Mapping[str, Utterance]) -> str:
     return f"{item.id} ({zero_s + token.start_s:.2f}–{zero_s + token.end_s:.2f} s)"
 
 
-def _segments(step: Step, root: Path, channel: int | None, media: MediaMemo) -> Iterator[Segment]:
-    found = audio.recordings(step)
+def _rows(
+    step: Step,
+    segments: AudioSegments,
+    items: Sequence[Exported],
+    root: Path,
+    channel: int | None,
+    media: MediaMemo,
+) -> Iterator[Segment]:
+    recordings = audio.recordings(step, segments)
 
     def cached(whole: Utterance) -> Path:
         return step.cache / "audio" / f"whole-{media.key(whole)}.wav"
@@ -115,20 +163,21 @@ def _segments(step: Step, root: Path, channel: int | None, media: MediaMemo) -> 
                 file.write(block)
         return {"wav": file_digest(cached(whole))}
 
-    for name, group in tracked([*by_media(_usable(step)).items()], "recordings converted"):
+    for name, group in tracked(list(by_media(items).items()), "recordings converted"):
         first = group[0].item
         whole = Utterance(id=name, media=name, digest=first.digest)
         if (first.start_s, first.end_s) == (None, None):
-            wav = step.inputs["audio_segments"] / found[first.id].file
-        elif not media.examine(whole, convert, partial(audio.is_sound, wav := cached(whole))):
-            continue
+            wav = step.path(segments) / recordings[first.id].file
+        else:
+            wav = cached(whole)
+            if not media.examine(whole, convert, partial(audio.is_sound, wav)):
+                continue
         file = f"_audio/{file_stem(name)}.wav"
         link(wav, step.folder / file)
         length_s = soundfile.info(libsndfile_name(wav)).duration
         recording = KaldiRecording(name, step.published / file, length_s)
-        for own in group:
-            span = own.annotation(own.transcription or "")
+        for exported in group:
+            item = exported.item
+            span = exported.annotation(exported.transcription or "")
             times = span.start_s, min(span.end_s, recording.duration_s)
-            yield Segment(
-                own.item.id, recording, *times, own.speaker, span.text, own.item.translation
-            )
+            yield Segment(item.id, recording, *times, exported.speaker, span.text, item.translation)

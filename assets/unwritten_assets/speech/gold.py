@@ -5,11 +5,14 @@ Where a corpus has no annotated word times, the forced aligner's take their plac
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
-from unwritten_assets.common.corpus import Corpus
+from unwritten_assets.common.corpus import Corpus, CorpusFiles
+from unwritten_assets.engine.handles import Asset, Chosen, Table
 from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
 from unwritten_assets.speech import audio
-from unwritten_assets.speech.corpus import Fold, read_speech
+from unwritten_assets.speech.audio import AudioSegments
+from unwritten_assets.speech.corpus import Folds, read_speech
 from unwritten_corpus import checks
 from unwritten_corpus.annotations.praat_writing import write_textgrid
 from unwritten_corpus.media.audio import cut, write_audio
@@ -36,40 +39,64 @@ class WordClip(Interval):
     file: str = ""
 
 
-@recipe("gold", version=1, checks=_CHECKS)
-def gold_times(step: Step, corpus: Corpus) -> Outcome:
+class WordTimes(Table[Interval]):
+    """Annotated or automatic."""
+
+    row = Interval
+
+
+class GoldTimes(WordTimes):
+    """Annotated."""
+
+
+class GoldSilences(Table[Interval]):
+    row = Interval
+
+
+class GraphemeWindows(Table[Interval]):
+    row = Interval
+
+
+class ZrcReference(Table[Interval]):
+    row = Interval
+
+
+@recipe("gold", makes=GoldTimes, version=1, checks=_CHECKS)
+def gold_times(
+    step: Step, files: CorpusFiles, segments: AudioSegments, *, corpus: Corpus
+) -> Outcome:
     """The annotated times of words, translation words and silences, exactly as they came."""
-    found = read_speech(corpus)
-    step.write(Interval, found.times)
-    n_frames = {name: recording.n_frames for name, recording in audio.recordings(step).items()}
-    texts = (
-        {t.utterance_id: t.text for t in found.transcriptions},
-        {u.id: u.translation for u in found.utterances},
-    )
+    as_read = read_speech(corpus)
+    step.write(Interval, as_read.times)
+    n_frames = {name: r.n_frames for name, r in audio.recordings(step, segments).items()}
+    transcriptions = {row.utterance_id: row.text for row in as_read.transcriptions}
+    translations = {item.id: item.translation for item in as_read.utterances}
     problems = [
-        *checks.irregular_times(found.times, n_frames),
-        *checks.text_mismatches(found.times, *texts),
+        *checks.irregular_times(as_read.times, n_frames),
+        *checks.text_mismatches(as_read.times, transcriptions, translations),
     ]
     tiers: dict[str, list[Interval]] = {}
-    for interval in found.times:
+    for interval in as_read.times:
         tiers.setdefault(interval.tier, []).append(interval)
-    return Outcome(problems=problems, picture=audio.example(step, tiers) if tiers else None)
+    picture = audio.example(step, segments, tiers) if tiers else None
+    return Outcome(problems=problems, picture=picture)
 
 
-@recipe("gold", version=1)
-def gold_silences(step: Step, corpus: Corpus) -> Outcome:
+@recipe("gold", makes=GoldSilences, version=1)
+def gold_silences(step: Step, files: CorpusFiles, *, corpus: Corpus) -> Outcome:
     """The annotated silences alone, for aligners whose input is named gold-silences."""
     step.write(Interval, [span for span in read_speech(corpus).times if span.tier == SILENCE_TIER])
     return Outcome()
 
 
-@recipe("gold", version=1)
-def word_clips(step: Step) -> Outcome:
+@recipe("reference", makes=Asset, version=1)
+def word_clips(step: Step, times: GoldTimes, segments: AudioSegments) -> Outcome:
     """A 16 kHz clip of each annotated word. A word with no length has none."""
-    words, clips = tier(step.read("gold_times", Interval), WORD_TIER), []
+    words = tier(step.read(times), WORD_TIER)
+    clips = []
     (step.folder / "_audio").mkdir()
-    for recording in tracked([*audio.recordings(step).values()], "utterances cut"):
-        samples = audio.samples(step, recording)
+    for recording in tracked(list(audio.recordings(step, segments).values()), "utterances cut"):
+        samples = audio.samples(step, segments, recording)
         for word in words.get(recording.utterance_id, []):
             if len(clip := cut(samples, word.start_s, word.end_s)):
                 file = f"_audio/{file_stem(word.utterance_id)}+{word.position}.wav"
@@ -77,64 +104,73 @@ def word_clips(step: Step) -> Outcome:
                 clips.append(WordClip(**vars(word), file=file))
     step.write(WordClip, clips)
     facts = {"words left out": sum(map(len, words.values())) - len(clips)}
-    return Outcome(facts, picture=audio.example(step, {"clips": clips}))
+    return Outcome(facts, picture=audio.example(step, segments, {"clips": clips}))
 
 
-@recipe("gold", version=2)
-def grapheme_windows(step: Step, times: str, alphabet: Sequence[str]) -> Outcome:
+@recipe("reference", makes=GraphemeWindows, version=2)
+def grapheme_windows(
+    step: Step, times: Chosen[WordTimes], segments: AudioSegments, *, alphabet: Sequence[str]
+) -> Outcome:
     """A time window for each grapheme: an equal share of its word. Also as Praat TextGrids."""
-    timed, found = step.read(times, Interval), audio.recordings(step)
-    words, letters = tier(timed, WORD_TIER), tier(timed, GRAPHEME_TIER)
-    suffix = _mark(step, times)
+    timed = step.read(times)
+    recordings = audio.recordings(step, segments)
+    letters = tier(timed, GRAPHEME_TIER)
+    origin = _mark_origin(step, times)
+    suffix = "" if isinstance(times, GoldTimes) else f" ({origin})"
     (step.folder / "_textgrids").mkdir()
-    for name, own in words.items():
-        letters.setdefault(name, windows.grapheme_windows(own, alphabet))
-        if name in found:
-            tiers = {f"words{suffix}": own, f"graphemes{suffix}": letters[name]}
-            write_textgrid(
-                step.folder / "_textgrids" / f"{file_stem(name)}.TextGrid",
-                found[name].duration_s,
-                tiers,
-            )
-    rows = [replace(w, tier=w.tier + suffix) for own in letters.values() for w in own]
+    for name, words in tier(timed, WORD_TIER).items():
+        letters.setdefault(name, windows.grapheme_windows(words, alphabet))
+        if name in recordings:
+            path = step.folder / "_textgrids" / f"{file_stem(name)}.TextGrid"
+            tiers = {f"words{suffix}": words, f"graphemes{suffix}": letters[name]}
+            write_textgrid(path, recordings[name].duration_s, tiers)
+    rows = [replace(w, tier=w.tier + suffix) for w in chain.from_iterable(letters.values())]
     step.write(Interval, rows)
     shown = {"words": [word for word in timed if word.tier == WORD_TIER], "graphemes": rows}
-    return Outcome(
-        {"word times": suffix.strip(" ()") or "annotated"}, picture=audio.example(step, shown)
-    )
+    return Outcome({"word times": origin}, picture=audio.example(step, segments, shown))
 
 
-@recipe("gold", version=1)
-def zrc_reference(step: Step, times: str, corpus: str, alphabet: Sequence[str]) -> Outcome:
+@recipe("reference", makes=ZrcReference, version=1)
+def zrc_reference(
+    step: Step,
+    times: Chosen[WordTimes],
+    segments: AudioSegments,
+    folds: Folds | None,
+    *,
+    corpus: str,
+    alphabet: Sequence[str],
+) -> Outcome:
     """The reference for ZeroSpeech Track 2 scoring, with silences (`sil`) and without."""
-    timed, suffix = step.read(times, Interval), _mark(step, times)
-    words, silences = tier(timed, WORD_TIER), tier(timed, SILENCE_TIER)
-    if not silences:
-        found = audio.recordings(step).items()
-        silences = {name: zrc.gaps(words[name], r.duration_s) for name, r in found if name in words}
-    rows, facts = [], {}
+    timed = step.read(times)
+    words = tier(timed, WORD_TIER)
+    silences = tier(timed, SILENCE_TIER) or {
+        name: zrc.gaps(words[name], recording.duration_s)
+        for name, recording in audio.recordings(step, segments).items()
+        if name in words
+    }
+    rows = []
+    facts: dict[str, str | int] = {"word times": _mark_origin(step, times)}
     for version, pauses in (("sil", silences), ("no_sil", {})):
         reference = zrc.build_reference(words, pauses, alphabet)
-        folds: dict[int, list[str]] = {}
-        for name, fold in fold_numbers(step, version).items():
-            folds.setdefault(fold, []).append(name)
-        zrc.write_reference(step.folder / version, corpus, reference, silences, [*folds.values()])
+        by_fold: dict[int, list[str]] = {}
+        for name, number in fold_numbers(step, folds, version).items():
+            by_fold.setdefault(number, []).append(name)
+        zrc.write_reference(step.folder / version, corpus, reference, silences, [*by_fold.values()])
         rows += zrc.as_intervals(reference, version)
         facts[f"words, {version}"] = sum(map(len, reference.words.values()))
         facts[f"phones, {version}"] = sum(map(len, reference.phones.values()))
     step.write(Interval, rows)
-    return Outcome({"word times": suffix.strip(" ()") or "annotated", **facts})
+    return Outcome(facts)
 
 
-def fold_numbers(step: Step, version: str) -> dict[str, int]:
+def fold_numbers(step: Step, folds: Folds | None, version: str) -> dict[str, int]:
     """Each utterance's fold in the paper. Empty without the paper's data."""
-    rows = step.read("folds_2018", Fold) if "folds_2018" in step.inputs else []
-    return {row.utterance_id: row.fold for row in rows if row.reference == version}
+    return {row.utterance_id: row.fold for row in step.read(folds) if row.reference == version}
 
 
-def _mark(step: Step, times: str) -> str:
-    """Mark a result that is built on automatic times. Returns an ending for its tiers' names."""
-    if times == "gold_times":
-        return ""
+def _mark_origin(step: Step, times: WordTimes) -> str:
+    """Say where the times come from, and leave a warning in a result built on automatic ones."""
+    if isinstance(times, GoldTimes):
+        return "annotated"
     (step.folder / "_AUTOMATIC.txt").write_text(_AUTOMATIC, encoding="utf-8")
-    return " (automatic)"
+    return "automatic"

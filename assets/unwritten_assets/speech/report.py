@@ -1,46 +1,68 @@
 """The report of a speech corpus."""
 
 import base64
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from unwritten_assets.common.report.page import Entry, Outline, media_name, write_report
+from unwritten_assets.engine.handles import Asset, Chosen
 from unwritten_assets.engine.stage import Outcome, Step, recipe
 from unwritten_assets.speech import audio, results
+from unwritten_assets.speech.audio import AudioSegments
+from unwritten_assets.speech.corpus import Transcriptions, Utterances
+from unwritten_assets.speech.gold import GoldTimes
 from unwritten_assets.speech.results import Defaults
 from unwritten_corpus.annotations.new_tiers import lanes
 from unwritten_corpus.media.audio import HOP, Samples
 from unwritten_corpus.progress import tracked
-from unwritten_corpus.records import TRANSLATION_TIER, WORD_TIER, Interval, Utterance, tier
+from unwritten_corpus.records import TRANSLATION_TIER, WORD_TIER, Interval, Tier, tier
 from unwritten_corpus.storage.files import link
 
 _GOLD = {"gold words": WORD_TIER, "gold alignment": TRANSLATION_TIER}
 
 
-@recipe("report", version=2)
-def report(step: Step, about: Outline, defaults: Defaults) -> Outcome:
+@recipe("report", makes=Asset, version=2)
+def report(
+    step: Step,
+    shown: Sequence[Asset],
+    utterances: Utterances,
+    segments: AudioSegments,
+    transcriptions: Transcriptions | None,
+    gold_times: GoldTimes | None,
+    defaults: Chosen[Defaults],
+    *,
+    about: Outline,
+) -> Outcome:
     """A page that works offline: scores, problems, and every utterance to see and hear."""
-    return write_report(step, about, _entries(step, defaults))
+    timed = step.read(gold_times)
+    tiers = {title: tier(timed, name) for title, name in _GOLD.items()}
+    tiers |= results.system_tiers(step, segments, defaults)
+    written = results.transcribed(step, transcriptions)
+    return write_report(step, about, _entries(step, utterances, segments, written, tiers))
 
 
-def _entries(step: Step, defaults: Defaults) -> Iterator[Entry]:
-    timed = step.read("gold_times", Interval) if "gold_times" in step.inputs else []
-    tiers = {name: tier(timed, own) for name, own in _GOLD.items()}
-    tiers |= results.system_tiers(step, defaults)
-    found, written = audio.recordings(step), results.transcribed(step)
-    for item in tracked(step.read("utterances", Utterance), "utterances drawn"):
+def _entries(
+    step: Step,
+    utterances: Utterances,
+    segments: AudioSegments,
+    written: Mapping[str, str],
+    tiers: Mapping[str, Tier],
+) -> Iterator[Entry]:
+    recordings = audio.recordings(step, segments)
+    for item in tracked(step.read(utterances), "utterances drawn"):
         detail: dict[str, object] = {"source": item.place}
-        if recording := found.get(item.id):
-            name, seconds = media_name(item.id, ".wav"), recording.duration_s
-            link(step.inputs["audio_segments"] / recording.file, step.folder / name)
-            shown = [
-                {"name": title, "gold": title in _GOLD, "lanes": _lanes(own[item.id], seconds)}
-                for title, own in tiers.items()
-                if item.id in own
+        if recording := recordings.get(item.id):
+            name = media_name(item.id, ".wav")
+            seconds = recording.duration_s
+            link(step.path(segments) / recording.file, step.folder / name)
+            drawn = [
+                {"name": title, "gold": title in _GOLD, "lanes": _lanes(spans[item.id], seconds)}
+                for title, spans in tiers.items()
+                if item.id in spans
             ]
-            peaks = _peaks(audio.samples(step, recording))
-            detail |= {"audio": name, "seconds": seconds, "peaks": peaks, "tiers": shown}
+            peaks = _peaks(audio.samples(step, segments, recording))
+            detail |= {"audio": name, "seconds": seconds, "peaks": peaks, "tiers": drawn}
         texts = {"transcription": written.get(item.id, ""), "translation": item.translation}
         facts = [fact for fact in (item.speaker, item.split) if fact]
         yield Entry(item.id, facts, {role: text for role, text in texts.items() if text}, detail)

@@ -2,9 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
+from typing import TypeVar
 
+from unwritten_assets.engine.handles import Asset
 from unwritten_assets.engine.stage import Step
 from unwritten_assets.speech import audio
+from unwritten_assets.speech.alignment import ForcedTimes, Links
+from unwritten_assets.speech.audio import AudioSegments
+from unwritten_assets.speech.corpus import Transcriptions, Units
+from unwritten_assets.speech.gold import GraphemeWindows
+from unwritten_assets.speech.words import Words
 from unwritten_corpus.annotations.new_tiers import meeting
 from unwritten_corpus.records import (
     SIL,
@@ -13,83 +21,82 @@ from unwritten_corpus.records import (
     WORD_TIER,
     Interval,
     Tier,
-    Transcription,
     tier,
 )
-from unwritten_corpus.segments import Link, Word, by_seed
+from unwritten_corpus.segments import Word, by_seed
+
+_Kind = TypeVar("_Kind", bound=Asset)
 
 
 @dataclass(frozen=True)
 class Defaults:
-    """The asset of the default aligner and of the default segmenter on each input.
+    """The default aligner and the default segmenter on each input, and the other results shown."""
 
-    `others` has `pseudo_phones` and, if they exist, `forced_times` and `grapheme_windows`.
-    """
+    aligners: Mapping[str, Links]
+    segmenters: Mapping[str, Words]
+    others: tuple[ForcedTimes | Units | GraphemeWindows, ...]
 
-    aligners: Mapping[str, str]
-    segmenters: Mapping[str, str]
-    others: tuple[str, ...]
-
-    @property
-    def assets(self) -> list[str]:
-        return [*self.aligners.values(), *self.segmenters.values(), *self.others]
+    def other(self, kind: type[_Kind]) -> _Kind | None:
+        return next((asset for asset in self.others if isinstance(asset, kind)), None)
 
 
-def system_tiers(step: Step, defaults: Defaults) -> dict[str, Tier]:
+def system_tiers(step: Step, segments: AudioSegments, defaults: Defaults) -> dict[str, Tier]:
     """By the names that exports give them. The input is named unless it is the audio."""
-    tiers = {
-        _named("alignment", source): {k: meeting(own) for k, own in links(step, asset).items()}
-        for source, asset in defaults.aligners.items()
-    }
-    if "forced_times" in defaults.others:
-        tiers["forced-words"] = tier(step.read("forced_times", Interval), WORD_TIER)
-    tiers |= {_named("words", s): words(step, asset) for s, asset in defaults.segmenters.items()}
-    tiers["phones"] = tier(step.read("pseudo_phones", Interval), UNIT_TIER)
+    tiers = {}
+    for source, aligner in defaults.aligners.items():
+        linked = links(step, aligner)
+        tiers[_named("alignment", source)] = {name: meeting(linked[name]) for name in linked}
+    if forced := defaults.other(ForcedTimes):
+        tiers["forced-words"] = tier(step.read(forced), WORD_TIER)
+    for source, segmenter in defaults.segmenters.items():
+        tiers[_named("words", source)] = words(step, segmenter, defaults.other(GraphemeWindows))
+    tiers["phones"] = tier(step.read(defaults.other(Units)), UNIT_TIER)
     # Words found in a transcription would otherwise be laid over its silent audio.
-    silent = {name for name, recording in audio.recordings(step).items() if recording.silent}
+    recordings = audio.recordings(step, segments)
+    silent = {name for name, recording in recordings.items() if recording.silent}
     return {
-        title: {name: intervals for name, intervals in found.items() if name not in silent}
-        for title, found in tiers.items()
+        title: {name: intervals for name, intervals in by_utterance.items() if name not in silent}
+        for title, by_utterance in tiers.items()
     }
 
 
-def links(step: Step, asset: str) -> Tier:
-    first_run = by_seed(step.read(asset, Link))[0]
-    return tier((link for own in first_run.values() for link in own), TRANSLATION_TIER)
+def links(step: Step, aligner: Links) -> Tier:
+    first_run = by_seed(step.read(aligner))[0]
+    return tier(chain.from_iterable(first_run.values()), TRANSLATION_TIER)
 
 
-def words(step: Step, asset: str) -> Tier:
+def words(step: Step, segmenter: Words, grapheme_windows: GraphemeWindows | None) -> Tier:
     """Words found in graphemes are timed by those graphemes' windows, or else have no length.
 
     A pause on its own is no word.
     """
-    first_run, windows = by_seed(step.read(asset, Word))[0], dict[str, list[Interval]]()
-    untimed = any(own[0].start_s is None for own in first_run.values())
-    for window in step.read("grapheme_windows", Interval) if untimed else ():
-        windows.setdefault(window.utterance_id, []).append(window)
+    first_run = by_seed(step.read(segmenter))[0]
+    windows: Tier = {}
+    if any(sentence[0].start_s is None for sentence in first_run.values()):
+        for window in step.read(grapheme_windows):
+            windows.setdefault(window.utterance_id, []).append(window)
 
-    def times(word: Word, last: Word) -> tuple[float, float]:
+    def times(word: Word, last_word: Word) -> tuple[float, float]:
         if word.start_s is not None:
             return word.times
-        if len(own := windows.get(word.utterance_id, [])) != last.end_symbol:
+        letters = windows.get(word.utterance_id, [])
+        if len(letters) != last_word.end_symbol:
             return 0, 0
-        own = own[word.first_symbol : word.end_symbol]
-        return own[0].start_s, own[-1].end_s
+        letters = letters[word.first_symbol : word.end_symbol]
+        return letters[0].start_s, letters[-1].end_s
 
     return {
         name: [
-            Interval(name, WORD_TIER, k, word.label, *times(word, own[-1]))
-            for k, word in enumerate(own)
-            if {*word.label.split()} != {SIL}
+            Interval(name, WORD_TIER, position, word.label, *times(word, sentence[-1]))
+            for position, word in enumerate(sentence)
+            if set(word.label.split()) != {SIL}
         ]
-        for name, own in first_run.items()
+        for name, sentence in first_run.items()
     }
 
 
-def transcribed(step: Step) -> dict[str, str]:
-    """Empty for a corpus that has no transcriptions."""
-    rows = step.read("transcriptions", Transcription) if "transcriptions" in step.inputs else []
-    return {row.utterance_id: row.text for row in rows}
+def transcribed(step: Step, transcriptions: Transcriptions | None) -> dict[str, str]:
+    return {row.utterance_id: row.text for row in step.read(transcriptions)}
 
 
 def _named(task: str, source: str) -> str:

@@ -16,7 +16,8 @@ from unwritten_assets.common.settings import (
 )
 from unwritten_corpus.errors import suggestion
 from unwritten_corpus.text import tidy
-from unwritten_models.speech.systems import ALIGNERS, AUDIO_SEGMENTERS, SEGMENTERS, System
+from unwritten_models.speech.protocols import System
+from unwritten_models.speech.systems import ALIGNERS, AUDIO_SEGMENTERS, SEGMENTERS, AnySystem
 
 _Names = Annotated[
     tuple[Annotated[str, Lowered], ...],
@@ -33,14 +34,14 @@ class Task(Section):
     seed: Annotated[NonNegativeInt, Field(lt=2**31)] = 0
     """The first seed. Exports show its run."""
 
-    def chosen(self, registry: Sequence[System], input_name: str) -> list[System]:
+    def chosen(self, registry: Sequence[AnySystem], input_name: str) -> list[AnySystem]:
         best = [s for s in registry if input_name in s.best_on and "best" in self.systems]
         return [s for s in registry if s.baseline or s in best or self.wants(s.name)]
 
     def wants(self, name: str) -> bool:
         return name in self.systems or "all" in self.systems
 
-    def seeds_of(self, system: System) -> tuple[int, ...]:
+    def seeds_of(self, system: System[Any, Any]) -> tuple[int, ...]:
         return tuple(range(self.seed, self.seed + self.seeds)) if system.seeded else (0,)
 
     def _check(self, names: Sequence[str], own: dict[str, Any]) -> Self:

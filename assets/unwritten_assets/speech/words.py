@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -10,12 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unwritten_assets.common import pictures
+from unwritten_assets.engine.handles import Chosen, Table
 from unwritten_assets.engine.stage import Outcome, Step, recipe
 from unwritten_assets.speech import audio, inputs
-from unwritten_corpus.records import FRAMES_PER_S, UNIT_TIER, WORD_TIER, Interval, Span, Utterance
-from unwritten_corpus.segments import Word, read_classes, write_classes
-from unwritten_models.speech.inputs import Cuts, Unsegmented
-from unwritten_models.speech.systems import ATTENTION, System
+from unwritten_assets.speech.alignment import Links
+from unwritten_assets.speech.audio import AudioSegments, Sound
+from unwritten_assets.speech.corpus import Transcriptions, Units, Utterances, WrittenTranslations
+from unwritten_corpus.records import FRAMES_PER_S, UNIT_TIER, WORD_TIER, Interval, Span
+from unwritten_corpus.segments import Word, by_seed, read_classes, write_classes
+from unwritten_models.speech.inputs import Alignment, Cuts, Spoken, Unsegmented
+from unwritten_models.speech.protocols import AudioSegmenter, Segmenter
 
 CLASSES = "_classes.txt"
 NEURAL_RUNS = 5
@@ -30,95 +34,113 @@ class AttentionRow:
     weights: tuple[float, ...]
 
 
-@recipe("words", version=2)
-def pseudo_phones(step: Step, seed: int) -> Outcome:
+class AttentionRuns(Table[AttentionRow]):
+    row = AttentionRow
+
+
+class Words(Table[Word]):
+    """The runs of a segmenter."""
+
+    row = Word
+
+
+@recipe("words", makes=Units, version=2)
+def pseudo_phones(step: Step, sound: Sound, *, seed: int) -> Outcome:
     """Phone-like units found in the audio alone, by a Bayesian phone-loop HMM."""
     from unwritten_models.speech.units.discovery import discover_units
 
-    corpus = inputs.spoken(step)
-    found = zip(corpus, discover_units([*corpus.values()], seed), strict=True)
-    units = [unit for name, spans in found for unit in audio.intervals(name, UNIT_TIER, spans)]
+    corpus = inputs.spoken(step, sound)
+    units = []
+    for name, spans in zip(corpus, discover_units(list(corpus.values()), seed), strict=True):
+        units += audio.intervals(name, UNIT_TIER, spans)
     step.write(Interval, units)
-    return Outcome(
-        {"units": len({u.label for u in units})}, picture=audio.example(step, {"units": units})
-    )
+    facts = {"units": len({unit.label for unit in units})}
+    return Outcome(facts, picture=audio.example(step, sound.segments, {"units": units}))
 
 
-@recipe("words", version=1)
-def attention(step: Step, source: str, alphabet: Sequence[str], seed: int) -> Outcome:
+@recipe("words", makes=AttentionRuns, version=1)
+def attention(
+    step: Step,
+    source: Chosen[Transcriptions | Units],
+    translations: WrittenTranslations,
+    *,
+    alphabet: Sequence[str],
+    seed: int,
+) -> Outcome:
     """The attention of five models that learn to produce the symbols from the translation."""
     from unwritten_models.speech.segmenters.neural import attention
 
-    corpus, rows = inputs.unsegmented(step, source, alphabet), []
+    corpus = inputs.unsegmented(step, source, translations, alphabet)
+    rows = []
     for run in range(seed, seed + NEURAL_RUNS) if corpus else ():
-        matrices = zip(corpus, attention([*corpus.values()], run), strict=True)
-        rows += [
-            AttentionRow(name, run, tuple(matrix.ravel().tolist())) for name, matrix in matrices
-        ]
+        for name, matrix in zip(corpus, attention(list(corpus.values()), run), strict=True):
+            rows.append(AttentionRow(name, run, tuple(matrix.ravel().tolist())))
     step.write(AttentionRow, rows)
     return Outcome()
 
 
-@recipe("words", version=1)
+@recipe("words", makes=Words, version=1)
 def words(
-    step: Step, system: System, source: str, alphabet: Sequence[str], seeds: Sequence[int]
+    step: Step,
+    source: Chosen[Transcriptions | Units],
+    translations: WrittenTranslations | None,
+    attention: AttentionRuns | None,
+    *,
+    system: Segmenter,
+    alphabet: Sequence[str],
+    seeds: Sequence[int],
 ) -> Outcome:
-    corpus = inputs.unsegmented(step, source, alphabet)
-    if not corpus:
-        runs = {}
-    elif ATTENTION in system.reads:
-        runs = dict(enumerate(system.load()(_attention_runs(step, corpus))))
-    else:
-        runs = {seed: system.load()([*corpus.values()], seed) for seed in seeds}
-    # Times are attached only now: with them, a segmenter could read the words off.
-    units = inputs.units(step, source) if source != "transcriptions" else {}
-    found = [
-        word
-        for seed, run in runs.items()
-        for name, cuts in zip(corpus, run, strict=True)
-        for word in _cut(name, seed, corpus[name].symbols, cuts, units.get(name))
-    ]
-    return _publish(step, found)
+    corpus = inputs.unsegmented(step, source, translations, alphabet)
+    variants = _with_attention(step, corpus, attention, system) if attention else [corpus]
+    # Times are attached only afterwards: with them, a segmenter could read the words off.
+    units = inputs.units(step, source) if isinstance(source, Units) else {}
+    discovered: list[Word] = []
+    for seed, variant in system.runs(variants, seeds):
+        for name, cuts in system.run(variant, seed).items():
+            discovered += _cut(name, seed, corpus[name].symbols, cuts, units.get(name))
+    return _publish(step, discovered)
 
 
-@recipe("words", version=2)
+@recipe("words", makes=Words, version=2)
 def words_from_audio(
-    step: Step, system: System, seeds: Sequence[int], aligner: str | None
+    step: Step,
+    sound: Sound,
+    translations: WrittenTranslations | None,
+    spelling: Units | None,
+    aligner: Chosen[Links | None],
+    *,
+    system: AudioSegmenter,
+    seeds: Sequence[int],
 ) -> Outcome:
-    corpus = inputs.spoken(step)
-    known = inputs.units(step, "pseudo_phones") if "pseudo_phones" in step.inputs else {}
-    units = {name: [(unit.label, unit.frames) for unit in known.get(name, [])] for name in corpus}
-    # A segmenter that reads an alignment runs once for each of the aligner's seeds.
-    given = (
-        dict(enumerate(inputs.alignments(step, aligner, corpus)))
-        if aligner
-        else {s: s for s in seeds}
-    )
-    found = [
-        Word(
-            name, seed, _units_in(units[name], span), span[0] / FRAMES_PER_S, span[1] / FRAMES_PER_S
-        )
-        for seed, run in given.items()
-        for name, spans in zip(corpus, system.load()([*corpus.values()], run), strict=True)
-        for span in spans
-    ]
-    return _publish(step, found)
+    corpus = inputs.spoken(step, sound, translations)
+    variants = _with_alignments(step, corpus, aligner) if aligner else [corpus]
+    units = inputs.units(step, spelling)
+    discovered = []
+    for seed, variant in system.runs(variants, seeds):
+        for name, spans in system.run(variant, seed).items():
+            labelled = [(unit.label, unit.frames) for unit in units.get(name, [])]
+            for start, end in spans:
+                label = _units_in(labelled, (start, end))
+                discovered.append(Word(name, seed, label, start / FRAMES_PER_S, end / FRAMES_PER_S))
+    return _publish(step, discovered, sound.segments)
 
 
-@recipe("words", version=1)
-def own_words(step: Step, path: Path) -> Outcome:
+@recipe("words", makes=Words, version=1)
+def own_words(step: Step, utterances: Utterances, *, path: Path) -> Outcome:
     """Your own class file, read so that it is scored beside ours."""
-    return _publish(step, [*read_classes(path, (u.id for u in step.read("utterances", Utterance)))])
+    ids = [item.id for item in step.read(utterances)]
+    return _publish(step, list(read_classes(path, ids)))
 
 
 def _cut(
     name: str, seed: int, symbols: Sequence[str], cuts: Cuts, units: Sequence[Interval] | None
 ) -> Iterable[Word]:
-    for first, end in pairwise([0, *map(int, cuts), len(symbols)]):
-        start_s, end_s = (units[first].start_s, units[end - 1].end_s) if units else (None, None)
-        yield Word(
-            name, seed, (" " if units else "").join(symbols[first:end]), start_s, end_s, first, end
-        )
+    for first, end in pairwise([0, *cuts, len(symbols)]):
+        if units:
+            label = " ".join(symbols[first:end])
+            yield Word(name, seed, label, units[first].start_s, units[end - 1].end_s, first, end)
+        else:
+            yield Word(name, seed, "".join(symbols[first:end]), None, None, first, end)
 
 
 def _units_in(units: Sequence[tuple[str, Span]], span: Span) -> str:
@@ -128,28 +150,54 @@ def _units_in(units: Sequence[tuple[str, Span]], span: Span) -> str:
     )
 
 
-def _attention_runs(
-    step: Step, corpus: Mapping[str, Unsegmented]
-) -> list[list[NDArray[np.float32]]]:
-    (source,) = (need for need in step.inputs if need.startswith(ATTENTION))
-    runs: dict[int, list[NDArray[np.float32]]] = {}
-    for row in step.read(source, AttentionRow):
-        shape = len(corpus[row.utterance_id].symbols), len(corpus[row.utterance_id].translation)
-        runs.setdefault(row.seed, []).append(np.array(row.weights, dtype=np.float32).reshape(shape))
-    return [*runs.values()]
+def _with_attention(
+    step: Step, corpus: Mapping[str, Unsegmented], attention: AttentionRuns, system: Segmenter
+) -> list[dict[str, Unsegmented]]:
+    """The corpus with every run's attention, or once with each run's."""
+    runs: dict[int, dict[str, NDArray[np.float32]]] = {}
+    for row in step.read(attention):
+        utterance = corpus[row.utterance_id]
+        shape = len(utterance.symbols), len(utterance.translation)
+        matrix = np.array(row.weights, dtype=np.float32).reshape(shape)
+        runs.setdefault(row.seed, {})[row.utterance_id] = matrix
+    groups = [[run] for run in runs.values()] if system.per_attention_run else [[*runs.values()]]
+    return [
+        {
+            name: replace(u, attention=tuple(run[name] for run in group))
+            for name, u in corpus.items()
+        }
+        for group in groups
+    ]
 
 
-def _publish(step: Step, found: Sequence[Word]) -> Outcome:
-    step.write(Word, found)
-    first_run = [word for word in found if word.seed == found[0].seed]
+def _with_alignments(
+    step: Step, corpus: Mapping[str, Spoken], aligner: Links
+) -> list[dict[str, Spoken]]:
+    """The corpus once for each run of the aligner."""
+    variants = []
+    for run in by_seed(step.read(aligner)):
+        variant = {}
+        for name, utterance in corpus.items():
+            aligned: Alignment = [[] for _ in utterance.translation]
+            for link in run.get(name, []):
+                aligned[link.position].append(link.frames)
+            variant[name] = replace(utterance, alignment=aligned)
+        variants.append(variant)
+    return variants
+
+
+def _publish(
+    step: Step, discovered: Sequence[Word], segments: AudioSegments | None = None
+) -> Outcome:
+    step.write(Word, discovered)
+    first_run = [word for word in discovered if word.seed == discovered[0].seed]
     types = Counter(word.label for word in first_run if word.label)
     facts = {"tokens": len(first_run), "types": len(types)}
     if first_run and first_run[0].start_s is not None:
         write_classes(step.folder / CLASSES, first_run)
-    if "audio_segments" in step.inputs:
+    if segments:
         timed = [Interval(w.utterance_id, WORD_TIER, 0, w.label, *w.times) for w in first_run]
-        return Outcome(facts, picture=audio.example(step, {"words": timed}))
+        return Outcome(facts, picture=audio.example(step, segments, {"words": timed}))
     commonest = {label[:40]: count for label, count in types.most_common(12)}
-    return Outcome(
-        facts, picture=pictures.bars("commonest words", commonest) if commonest else None
-    )
+    picture = pictures.bars("commonest words", commonest) if commonest else None
+    return Outcome(facts, picture=picture)

@@ -1,6 +1,14 @@
-"""All that a speech system may see. Gold annotation has no field here."""
+"""All that a speech system may see, and what it answers. Gold annotation has no field here.
 
-from collections.abc import Callable, Sequence
+Every system is a function of a whole corpus and a seed, and answers for each utterance in order:
+
+| Kind | Reads | Answers |
+|---|---|---|
+| Aligner | `Spoken` | `Alignment` |
+| Segmenter of symbols | `Unsegmented` | `Cuts` |
+| Segmenter of audio | `Spoken` | `list[Span]` |
+"""
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,17 +16,25 @@ from numpy.typing import NDArray
 
 from unwritten_corpus.records import Span
 
+Alignment = list[list[Span]]
+"""For each word of a translation, the frames that it is linked to: no span, one or several."""
+
+Cuts = list[int]
+"""Rising positions between symbols, both ends left out. Cut k comes before symbol k."""
+
 
 @dataclass(frozen=True)
 class Spoken:
     """One utterance as sound. Frames last 10 ms and count from the utterance's start.
 
-    `translation` may be empty, and so may `speech`, the spans that are not pauses.
+    `translation` may be empty, and so may `speech`, the spans that are not pauses. `alignment`
+    is our best aligner's, for a segmenter that asks for it.
     """
 
     translation: tuple[str, ...]
     log_mel: NDArray[np.float32]  # (frames, 40), in dB
     speech: tuple[Span, ...]
+    alignment: Alignment | None = None
 
     @property
     def n_frames(self) -> int:
@@ -29,20 +45,10 @@ class Spoken:
 class Unsegmented:
     """One utterance as graphemes or pseudo-phones, with no times: those give the words away.
 
-    `symbols` is never empty. `translation` may be.
+    `symbols` is never empty. `translation` may be. For a segmenter that asks for it,
+    `attention` has a `(symbols, translation words)` matrix from each of several trained models.
     """
 
     translation: tuple[str, ...]
     symbols: tuple[str, ...]
-
-
-Alignment = list[list[Span]]
-"""For each word of a translation, the frames that it is linked to: no span, one or several."""
-
-Cuts = list[int]
-"""Rising positions between symbols, both ends left out. Cut k comes before symbol k."""
-
-# Each takes a whole corpus and a seed, and answers for every utterance in order.
-Aligner = Callable[[Sequence[Spoken], int], list[Alignment]]
-Segmenter = Callable[[Sequence[Unsegmented], int], list[Cuts]]
-AudioSegmenter = Callable[[Sequence[Spoken], int], list[list[Span]]]
+    attention: tuple[NDArray[np.float32], ...] = ()

@@ -4,41 +4,27 @@ Nothing is imported until a system runs, so listing them loads neither torch nor
 rises in quality.
 """
 
-import pkgutil
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypeVar
 
+from unwritten_models.speech.protocols import (
+    ALIGNMENT,
+    ATTENTION,
+    SPEECH,
+    TRANSLATION,
+    Aligner,
+    AudioSegmenter,
+    Segmenter,
+    System,
+)
 
-@dataclass(frozen=True)
-class System:
-    """`reads` names what it looks at besides its symbols or the spectrum, and it gets no more.
-
-    A baseline is in every table. `best_on` names the inputs on which it is our best.
-    Raise `version` when a change alters the system's output.
-    """
-
-    name: str
-    function: str
-    description: str = field(compare=False)
-    reads: tuple[str, ...] = ()
-    seeded: bool = False
-    baseline: bool = False
-    best_on: tuple[str, ...] = field(default=(), compare=False)
-    version: int = 1
-
-    def load(self) -> Callable[..., Any]:
-        function: Callable[..., Any] = pkgutil.resolve_name(f"{__package__}.{self.function}")
-        return function
-
-
-TRANSLATION, SPEECH, ATTENTION, ALIGNMENT = "translation", "speech", "attention", "alignment"
+AnySystem = TypeVar("AnySystem", bound=System[Any, Any])
 
 UNTRANSLATED = "graphemes, with no translations"
 """Stands for the input `graphemes` in `best_on`, where a corpus has no translations."""
 
 ALIGNERS = (
-    System(
+    Aligner(
         "random",
         "aligners.proportional:random_cuts",
         "Baseline: the words in order, cut at random.",
@@ -46,35 +32,35 @@ ALIGNERS = (
         seeded=True,
         baseline=True,
     ),
-    System(
+    Aligner(
         "proportional",
         "aligners.proportional:proportional",
         "The paper's baseline: each word takes a share of the utterance by its length.",
         (TRANSLATION,),
         baseline=True,
     ),
-    System(
+    Aligner(
         "pause-aware",
         "aligners.proportional:pause_aware",
         "Baseline: each word takes a share of the speech by its length, and pauses get none.",
         (TRANSLATION, SPEECH),
         baseline=True,
     ),
-    System(
+    Aligner(
         "neural",
         "aligners.neural:neural",
         "The attention of a speech-to-translation network, hardened to links.",
         (TRANSLATION,),
         seeded=True,
     ),
-    System(
+    Aligner(
         "dtw-em",
         "aligners.dtw_em:dtw_em",
         "IBM Model 2's diagonal prior joined to DTW prototypes of each word, trained by EM.",
         (TRANSLATION, SPEECH),
         seeded=True,
     ),
-    System(
+    Aligner(
         "word-hmm",
         "aligners.word_hmm:word_hmm",
         "An HMM of each translation word's sound, with durations, pauses and local reordering.",
@@ -85,19 +71,19 @@ ALIGNERS = (
 )
 
 SEGMENTERS = (
-    System(
+    Segmenter(
         "no-boundary",
         "segmenters.trivial:no_boundary",
         "Baseline: an utterance is one word.",
         baseline=True,
     ),
-    System(
+    Segmenter(
         "every-symbol",
         "segmenters.trivial:every_symbol",
         "Baseline: each symbol is a word.",
         baseline=True,
     ),
-    System(
+    Segmenter(
         "random",
         "segmenters.trivial:random_cuts",
         "Baseline: random cuts, as many as the translations have.",
@@ -105,33 +91,34 @@ SEGMENTERS = (
         seeded=True,
         baseline=True,
     ),
-    System(
+    Segmenter(
         "proportional",
         "segmenters.proportional:proportional",
         "The paper's baseline: words as long as those of the translation.",
         (TRANSLATION,),
         baseline=True,
     ),
-    System(
+    Segmenter(
         "true-proportional",
         "segmenters.proportional:true_proportional",
         "Baseline: each word of the translation takes a share of the symbols by its length.",
         (TRANSLATION,),
         baseline=True,
     ),
-    System(
+    Segmenter(
         "neural",
         "segmenters.attention_runs:neural",
         "Cuts where an attention model turns to another word of the translation, in five runs.",
         (ATTENTION,),
+        per_attention_run=True,
     ),
-    System(
+    Segmenter(
         "merged-neural",
         "segmenters.attention_runs:merged_neural",
         "Cuts where the mean attention of five models turns to another word of the translation.",
         (ATTENTION,),
     ),
-    System(
+    Segmenter(
         "bilingual-lexicon",
         "segmenters.bilingual_lexicon:bilingual_lexicon",
         "Gibbs chains vote on words as renderings of translation words, with a learned spelling.",
@@ -140,7 +127,7 @@ SEGMENTERS = (
         best_on=("graphemes",),
         version=2,
     ),
-    System(
+    Segmenter(
         "dpseg",
         "segmenters.dpseg:dpseg",
         "A bigram hierarchical Dirichlet process, sampled by annealed Gibbs.",
@@ -151,26 +138,27 @@ SEGMENTERS = (
 """For graphemes and pseudo-phones."""
 
 AUDIO_SEGMENTERS = (
-    System(
+    AudioSegmenter(
         "pauses",
         "segmenters.trivial:at_pauses",
         "Baseline: cuts at the edges of pauses only.",
         (SPEECH,),
         baseline=True,
     ),
-    System(
+    AudioSegmenter(
         "fixed-rate", "segmenters.trivial:fixed_rate", "Baseline: a cut every 60 ms.", baseline=True
     ),
-    System(
+    AudioSegmenter(
         "aligned-landmarks",
         "segmenters.aligned_landmarks:cut_at_landmarks",
         "The word edges that our best aligner finds, moved to nearby landmarks in the sound.",
         (ALIGNMENT, SPEECH),
         best_on=("audio",),
+        entry="segmenters.aligned_landmarks:aligned_landmarks",
     ),
 )
 
 
-def default(systems: Sequence[System], input_name: str) -> System:
+def default(systems: Sequence[AnySystem], input_name: str) -> AnySystem:
     """Of those that a project runs on an input: our best, else the last that is no baseline."""
     return max(reversed(systems), key=lambda s: (input_name in s.best_on, not s.baseline))

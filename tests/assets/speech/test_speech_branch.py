@@ -43,7 +43,9 @@ def test_no_system_can_reach_gold_unless_its_input_is_named_so(tmp_path):
     systems = [s for s in project.stages.values() if s.recipe.group in ("alignment", "words")]
     assert len(systems) > 25
     for system in systems:
-        gold = {s.name for s in project.select([system.key]) if s.recipe.group == "gold"}
+        gold = {
+            s.name for s in project.select([system.key]) if s.recipe.group in ("gold", "reference")
+        }
         reads_text = system.name.endswith(("_graphemes", "_transcription", "forced_times"))
         allowed = (
             {"transcriptions"}

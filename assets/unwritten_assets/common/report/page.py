@@ -4,13 +4,14 @@ Data is loaded as scripts, because a browser lets a page on disk fetch nothing e
 """
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import resources
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from unwritten_assets.engine.handles import Asset
 from unwritten_assets.engine.provenance import Provenance
 from unwritten_assets.engine.stage import Graph, Outcome, Step
 from unwritten_corpus.records import Problem
@@ -44,15 +45,15 @@ class Entry:
 
 
 def outline(
-    graph: Graph, noun: str, tables: list[str], note: str = ""
-) -> tuple[list[str], Outline]:
-    """The assets whose scores and problems a report shows, and what it says of them."""
+    graph: Graph, noun: str, tables: Sequence[Asset], note: str = ""
+) -> tuple[list[Asset], Outline]:
+    """The assets whose problems and tables a report shows, and what it says of them."""
     checked = [stage for stage in graph.stages.values() if stage.recipe.checks]
     checks = {check.name: check.description for stage in checked for check in stage.recipe.checks}
-    described = {name: graph.stages[name].description for name in tables}
+    described = {table.name: graph.stages[table.name].description for table in tables}
     # Problems are no part of a data version, so the report also follows the corpus itself.
-    needs = ["corpus", *(stage.name for stage in checked), *tables]
-    return needs, Outline(graph.corpus, noun, described, checks, note)
+    shown = [Asset("corpus"), *(Asset(stage.name) for stage in checked), *tables]
+    return shown, Outline(graph.corpus, noun, described, checks, note)
 
 
 def media_name(item_id: str, suffix: str) -> str:

@@ -28,6 +28,11 @@ _UNALIGNED_DENSITY = 0.15
 _TYPICAL_DENSITY = 0.5
 
 
+def aligned_landmarks(corpus: Sequence[Spoken], seed: int) -> list[list[Span]]:
+    """`cut_at_landmarks` as a system: each utterance brings its alignment."""
+    return cut_at_landmarks(corpus, [utterance.alignment or [] for utterance in corpus])
+
+
 def cut_at_landmarks(corpus: Sequence[Spoken], alignments: Sequence[Alignment]) -> list[list[Span]]:
     """Words and pauses that tile each utterance, given its alignment with the translation."""
     if not corpus:

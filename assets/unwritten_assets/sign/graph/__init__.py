@@ -1,0 +1,45 @@
+"""The assets of a sign corpus, and what each needs. Each module adds one part of the lineage."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from unwritten_assets.common.settings import CorpusSettings
+from unwritten_assets.engine.stage import Graph
+from unwritten_assets.sign.graph.corpus import add_corpus
+from unwritten_assets.sign.graph.features import add_finetuning
+from unwritten_assets.sign.graph.translation import add_translation
+from unwritten_assets.sign.locks import LockPlace, lock_place
+from unwritten_assets.sign.settings import FINETUNED, SignSettings
+
+
+def sign_graphs(corpora: Mapping[str, CorpusSettings], project_file: Path) -> list[Graph]:
+    """A project's sign corpora. They are built together, as one may use another's weights."""
+    signed = {name: own for name, own in corpora.items() if isinstance(own, SignSettings)}
+    return [
+        sign_graph(name, settings, lock_place(project_file, name, corpora), _users_of(name, signed))
+        for name, settings in signed.items()
+    ]
+
+
+def sign_graph(
+    name: str, settings: SignSettings, lock: LockPlace, tuned_for: tuple[str, ...]
+) -> Graph:
+    graph = Graph(name)
+    corpus = add_corpus(graph, settings, lock, tuned_for)
+    if settings.finetune:
+        add_finetuning(graph, settings, corpus, settings.finetune)
+    else:
+        add_translation(graph, settings, corpus)
+    return graph
+
+
+def _users_of(tuner: str, corpora: Mapping[str, SignSettings]) -> tuple[str, ...]:
+    """The corpora whose features come from the weights that `tuner` makes, however indirectly."""
+    chain = [tuner]
+    for source in chain:
+        for name, settings in corpora.items():
+            chosen = settings.features
+            is_user = chosen.finetuned == f"{source}/{FINETUNED}" and not chosen.path
+            if is_user and name not in chain:
+                chain.append(name)
+    return tuple(sorted(chain[1:]))

@@ -1,0 +1,95 @@
+"""Backbone weights, and the features that they give."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from unwritten_assets.engine.stage import Graph
+from unwritten_assets.sign.features import (
+    Features,
+    Weights,
+    frame_weights,
+    i3d_weights,
+    segment_features,
+)
+from unwritten_assets.sign.graph.corpus import ClipAssets
+from unwritten_assets.sign.settings import FeatureSettings, SignSettings
+from unwritten_assets.sign.training import finetuned_i3d
+from unwritten_corpus.storage.files import visible_files
+from unwritten_models.sign.features.preprocessing import Preprocessing
+from unwritten_models.sign.settings import FinetuningSettings
+
+
+@dataclass(frozen=True)
+class FeatureAssets:
+    """Features, and how they came from video, if they did."""
+
+    features: Features
+    weights: Weights | None = None
+    preprocessing: Preprocessing | None = None
+
+
+def add_features(
+    graph: Graph, settings: SignSettings, corpus: ClipAssets, by_frame: bool
+) -> FeatureAssets:
+    """Adding a stage twice changes nothing, so experiments share their features."""
+    if isinstance(corpus.media, Features):
+        return FeatureAssets(corpus.media)
+
+    chosen = settings.features
+    if chosen.backbone != "i3d":
+        weights = _add_frame_weights(graph, chosen.backbone)
+    elif by_frame:
+        weights = _add_frame_weights(graph, chosen.frame_backbone or "alexnet")
+    else:
+        weights = _add_i3d_weights(graph, chosen)
+
+    preprocessing = settings.preprocessing
+    if by_frame:
+        preprocessing = replace(preprocessing, widths=(1,), stride=1)
+    root = settings.source.root
+    features = graph.add(
+        segment_features(
+            corpus.media, weights, root=root, preprocessing=preprocessing, ray=chosen.ray
+        ),
+        name="frame_features" if by_frame else "",
+        description="A feature vector for every frame of every clip." if by_frame else "",
+    )
+    return FeatureAssets(features, weights, preprocessing)
+
+
+def add_finetuning(
+    graph: Graph, settings: SignSettings, corpus: ClipAssets, finetune: FinetuningSettings
+) -> None:
+    assert corpus.video, "the settings refuse to fine-tune on precomputed features"
+    weights = _add_i3d_weights(graph, settings.features)
+    graph.add(
+        finetuned_i3d(
+            corpus.video,
+            corpus.splits,
+            corpus.sentences,
+            weights,
+            root=settings.source.root,
+            preprocessing=settings.preprocessing,
+            finetune=finetune,
+        )
+    )
+
+
+def _add_i3d_weights(graph: Graph, chosen: FeatureSettings) -> Weights:
+    if chosen.finetuned:
+        return Weights(chosen.finetuned)
+    return graph.add(
+        i3d_weights(weights=chosen.weights, channel_order=chosen.channel_order),
+        watches=lambda: _files(chosen.weights),
+    )
+
+
+def _add_frame_weights(graph: Graph, backbone: Path | str) -> Weights:
+    return graph.add(frame_weights(backbone=backbone), watches=lambda: _files(backbone))
+
+
+def _files(weights: Path | str) -> list[Path]:
+    """None for a keyword or a hub name."""
+    if not isinstance(weights, Path):
+        return []
+    return visible_files(weights) or [weights]

@@ -1,0 +1,124 @@
+"""A model and its translations for each experiment, their scores, the exports and the report."""
+
+from dataclasses import dataclass, replace
+
+from unwritten_assets.common.report.page import outline
+from unwritten_assets.engine.handles import Asset
+from unwritten_assets.engine.stage import Graph
+from unwritten_assets.sign.exports import exports
+from unwritten_assets.sign.features import Features
+from unwritten_assets.sign.graph.corpus import ClipAssets
+from unwritten_assets.sign.graph.features import add_features
+from unwritten_assets.sign.report import attention, report
+from unwritten_assets.sign.settings import SignSettings, VocabularySettings
+from unwritten_assets.sign.training import Subwords, TrainedModel, translation_model, vocabulary
+from unwritten_assets.sign.translations import ScoredModel, translation_scores, translations
+from unwritten_corpus.metrics.scores import Entrant
+
+_SIMULATED = "These features are simulated, so the scores say nothing about real signing."
+
+
+@dataclass(frozen=True)
+class _ModelAssets:
+    features: Features
+    model: TrainedModel
+    scored: ScoredModel
+
+
+def add_translation(graph: Graph, settings: SignSettings, corpus: ClipAssets) -> None:
+    subwords = _add_vocabulary(graph, settings.vocabulary, corpus)
+    main = _add_model(graph, settings, corpus, subwords, "")
+    experiments = {
+        name: _add_model(graph, settings, corpus, subwords, name).scored
+        for name in settings.experiments
+    }
+    gold = corpus.clips, corpus.splits, corpus.sentences
+    for name, scored in experiments.items():
+        graph.add(translation_scores([scored], *gold), name=f"translation_scores_{name}")
+    scores = graph.add(translation_scores([main.scored, *experiments.values()], *gold))
+    _add_results(graph, settings, corpus, main, scores)
+
+
+def _add_vocabulary(graph: Graph, chosen: VocabularySettings, corpus: ClipAssets) -> Subwords:
+    pretrained = [path for path in (chosen.model, chosen.vectors) if path]
+    return graph.add(
+        vocabulary(corpus.sentences, size=chosen.size, model=chosen.model, vectors=chosen.vectors),
+        watches=lambda: pretrained,
+    )
+
+
+def _add_model(
+    graph: Graph, settings: SignSettings, corpus: ClipAssets, subwords: Subwords, experiment: str
+) -> _ModelAssets:
+    """The corpus's own model is the experiment with the empty name."""
+    chosen = settings.systems[experiment]
+    suffix = f"_{experiment}" if experiment else ""
+    by_frame = chosen.model.is_recurrent
+    extracted = add_features(graph, settings, corpus, by_frame)
+    widths = (1,) if by_frame and corpus.video else tuple(sorted(chosen.model.widths))
+
+    model = graph.add(
+        translation_model(
+            extracted.features,
+            corpus.sentences,
+            subwords,
+            extracted.weights,
+            preprocessing=extracted.preprocessing,
+            model=replace(chosen.model, widths=widths),
+            training=chosen.training,
+        ),
+        name=f"translation_model{suffix}",
+    )
+    translated = graph.add(
+        translations(
+            model,
+            extracted.features,
+            corpus.splits,
+            corpus.video,
+            search=chosen.search,
+            root=settings.source.root,
+            framing=settings.preprocessing.framing,
+        ),
+        name=f"translations{suffix}",
+    )
+
+    input_name = "video" if corpus.video else "precomputed"
+    if settings.features.kind == "simulated":
+        input_name = "simulated"
+    scored = ScoredModel(
+        entrant=Entrant(settings.system_name(experiment), input_name, default=not experiment),
+        translations=translated,
+        weights=extracted.weights,
+        features=settings.features.kind or "",
+        encoder=str(chosen.model.encoder),
+        widths=widths or settings.features.widths,
+        shared_positions=chosen.model.shared_positions,
+    )
+    return _ModelAssets(extracted.features, model, scored)
+
+
+def _add_results(
+    graph: Graph, settings: SignSettings, corpus: ClipAssets, main: _ModelAssets, scores: Asset
+) -> None:
+    """For the corpus's own model, not its experiments."""
+    translated = main.scored.translations
+    graph.add(
+        exports(corpus.files, corpus.clips, translated, corpus.video, corpus=corpus.source),
+        watches=corpus.source.watched,
+    )
+    attended = graph.add(attention(main.model, main.features, corpus.splits))
+    note = _SIMULATED if settings.features.kind == "simulated" else ""
+    shown, about = outline(graph, "clips", [scores], note)
+    graph.add(
+        report(
+            shown,
+            corpus.clips,
+            corpus.splits,
+            translated,
+            corpus.video,
+            attended,
+            about=about,
+            root=settings.source.root,
+            framing=settings.preprocessing.framing,
+        )
+    )

@@ -1,0 +1,119 @@
+"""An asset for each aligner, and the table that scores them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from unwritten_assets.engine.handles import Asset
+from unwritten_assets.engine.stage import Graph
+from unwritten_assets.speech import alignment
+from unwritten_assets.speech.alignment import ForcedTimes, Links
+from unwritten_assets.speech.gold import GoldSilences
+from unwritten_assets.speech.graph.corpus import CorpusAssets
+from unwritten_assets.speech.graph.word_times import TimeAssets
+from unwritten_assets.speech.settings import SpeechSettings
+from unwritten_corpus.metrics.scores import Entrant
+from unwritten_models.speech import systems
+from unwritten_models.speech.protocols import SPEECH, Aligner
+
+
+@dataclass(frozen=True)
+class AlignmentAssets:
+    """`defaults` has the default aligner's result on each input."""
+
+    defaults: dict[str, Links]
+    scores: Asset | None
+
+
+def add_alignment(
+    graph: Graph, settings: SpeechSettings, corpus: CorpusAssets, times: TimeAssets
+) -> AlignmentAssets:
+    entrants = _add_aligners(graph, settings, corpus, None)
+    if corpus.gold_silences:
+        entrants |= _add_aligners(graph, settings, corpus, corpus.gold_silences)
+    for name, path in settings.alignment.own.items():
+        entrants[_add_own(graph, corpus, name, path)] = Entrant(name, "audio")
+    defaults = {entrant.input: links for links, entrant in entrants.items() if entrant.default}
+    return AlignmentAssets(defaults, _add_scores(graph, settings, corpus, times, entrants))
+
+
+def add_aligner(
+    graph: Graph,
+    settings: SpeechSettings,
+    corpus: CorpusAssets,
+    system: Aligner,
+    silences: GoldSilences | None = None,
+) -> Links:
+    name = f"alignment_{system.name}"
+    description = system.description
+    if silences:
+        name += "_gold_silences"
+        description += " It is told the annotated silences."
+    translations = corpus.translations if system.needs_translation else None
+    seeds = settings.alignment.seeds_of(system)
+    return graph.add(
+        alignment.alignment(corpus.sound, translations, silences, system=system, seeds=seeds),
+        name=name,
+        description=description,
+    )
+
+
+def _add_aligners(
+    graph: Graph, settings: SpeechSettings, corpus: CorpusAssets, silences: GoldSilences | None
+) -> dict[Links, Entrant]:
+    input_name = "gold-silences" if silences else "audio"
+    chosen = settings.alignment.chosen(systems.ALIGNERS, input_name)
+    if silences:
+        chosen = [system for system in chosen if SPEECH in system.reads]
+    default = systems.default(chosen, input_name)
+    entrants = {}
+    for system in chosen:
+        links = add_aligner(graph, settings, corpus, system, silences)
+        entrants[links] = Entrant(system.name, input_name, default=system is default)
+    return entrants
+
+
+def _add_own(graph: Graph, corpus: CorpusAssets, name: str, path: Path) -> Links:
+    return graph.add(
+        alignment.own_alignment(corpus.translations, corpus.sound.segments, path=path),
+        name=f"alignment_{name}",
+        watches=lambda: [path],
+    )
+
+
+def _add_scores(
+    graph: Graph,
+    settings: SpeechSettings,
+    corpus: CorpusAssets,
+    times: TimeAssets,
+    to_translation: Mapping[Links, Entrant],
+) -> Asset | None:
+    """Each kind of alignment is scored if the corpus has annotated times of its kind."""
+    alphabet = settings.alphabet
+    entrants: dict[Links | ForcedTimes, Entrant] = {}
+    if corpus.contents.translation_times:
+        entrants.update(to_translation.items())
+
+    transcriptions = None
+    if corpus.gold_word_times and corpus.transcriptions and times.forced:
+        transcriptions = corpus.transcriptions
+        baseline = graph.add(
+            alignment.alignment_pause_aware_transcription(
+                corpus.sound, transcriptions, alphabet=alphabet
+            )
+        )
+        entrants[baseline] = Entrant("pause-aware", "transcription")
+        entrants[times.forced] = Entrant("forced", "transcription", default=True)
+
+    if not entrants or not corpus.gold_times:
+        return None
+    return graph.add(
+        alignment.alignment_scores(
+            entrants,
+            corpus.gold_times,
+            corpus.utterances,
+            corpus.sound.segments,
+            transcriptions,
+            alphabet=alphabet,
+        )
+    )

@@ -1,0 +1,41 @@
+"""What a user takes away: the exports, the lexicon and the report."""
+
+from unwritten_assets.common.report.page import outline
+from unwritten_assets.engine.stage import Graph
+from unwritten_assets.speech import exports
+from unwritten_assets.speech.graph.alignment import AlignmentAssets
+from unwritten_assets.speech.graph.corpus import CorpusAssets
+from unwritten_assets.speech.graph.word_times import TimeAssets
+from unwritten_assets.speech.graph.words import WordAssets
+from unwritten_assets.speech.report import report
+from unwritten_assets.speech.results import Defaults
+from unwritten_assets.speech.settings import SpeechSettings
+
+
+def add_results(
+    graph: Graph,
+    settings: SpeechSettings,
+    corpus: CorpusAssets,
+    times: TimeAssets,
+    alignment: AlignmentAssets,
+    words: WordAssets,
+) -> None:
+    source = corpus.source
+    items = corpus.utterances, corpus.sound.segments, corpus.transcriptions
+    others = tuple(asset for asset in (times.forced, words.pseudo_phones, times.windows) if asset)
+    defaults = Defaults(alignment.defaults, words.defaults, others)
+
+    if source.reader.suffixes:
+        graph.add(
+            exports.to_transcribe(corpus.files, corpus.utterances, corpus=source),
+            watches=source.watched,
+        )
+    graph.add(
+        exports.exports(corpus.files, *items, defaults, corpus=source), watches=source.watched
+    )
+    graph.add(exports.lexicon(corpus.utterances, defaults))
+
+    tables = [alignment.scores, words.word_scores, words.unit_scores, corpus.statistics]
+    shown, about = outline(graph, "utterances", [table for table in tables if table])
+    graph.add(report(shown, *items, corpus.gold_times, defaults, about=about))
+    graph.add(exports.kaldi(*items, root=settings.source.root, channel=settings.channel))

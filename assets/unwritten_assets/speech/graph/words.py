@@ -1,0 +1,167 @@
+"""Pseudo-phones, an asset for each segmenter on each input, and the tables that score them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from unwritten_assets.engine.handles import Asset
+from unwritten_assets.engine.stage import Graph
+from unwritten_assets.speech import words
+from unwritten_assets.speech.corpus import Transcriptions, Units
+from unwritten_assets.speech.graph.alignment import add_aligner
+from unwritten_assets.speech.graph.corpus import CorpusAssets
+from unwritten_assets.speech.graph.word_times import TimeAssets
+from unwritten_assets.speech.settings import OwnWords, SpeechSettings
+from unwritten_assets.speech.word_scores import TimedReference, unit_scores, word_scores
+from unwritten_assets.speech.words import Words
+from unwritten_corpus.metrics.scores import Entrant
+from unwritten_models.speech import systems
+from unwritten_models.speech.protocols import ALIGNMENT, ATTENTION, AudioSegmenter, Segmenter
+
+
+@dataclass(frozen=True)
+class WordAssets:
+    """`defaults` has the default segmenter's result on each input."""
+
+    pseudo_phones: Units
+    defaults: dict[str, Words]
+    word_scores: Asset | None
+    unit_scores: Asset | None
+
+
+def add_words(
+    graph: Graph, settings: SpeechSettings, corpus: CorpusAssets, times: TimeAssets
+) -> WordAssets:
+    pseudo_phones = graph.add(words.pseudo_phones(corpus.sound, seed=settings.words.seed))
+    symbols: dict[str, Transcriptions | Units | None] = {
+        "graphemes": corpus.transcriptions,
+        "pseudo-phones-2018": corpus.units_2018,
+        "audio": pseudo_phones,
+    }
+    entrants: dict[Words, Entrant] = {}
+    for input_name, source in symbols.items():
+        if source:
+            entrants |= _add_segmenters(graph, settings, corpus, input_name, source, pseudo_phones)
+    for name, own in settings.words.own.items():
+        entrants[_add_own(graph, corpus, name, own)] = Entrant(name, own.input)
+    return WordAssets(
+        pseudo_phones,
+        defaults={entrant.input: asset for asset, entrant in entrants.items() if entrant.default},
+        word_scores=_add_word_scores(graph, settings, corpus, times, entrants),
+        unit_scores=_add_unit_scores(graph, corpus, times, pseudo_phones),
+    )
+
+
+def _add_segmenters(
+    graph: Graph,
+    settings: SpeechSettings,
+    corpus: CorpusAssets,
+    input_name: str,
+    source: Transcriptions | Units,
+    pseudo_phones: Units,
+) -> dict[Words, Entrant]:
+    is_untranslated = input_name == "graphemes" and not corpus.contents.translations
+    case = systems.UNTRANSLATED if is_untranslated else input_name
+    results: dict[Segmenter | AudioSegmenter, Words] = {}
+    for system in settings.words.chosen(systems.SEGMENTERS, case):
+        results[system] = _add_segmenter(graph, settings, corpus, system, input_name, source)
+    if input_name == "audio":
+        for listener in settings.words.chosen(systems.AUDIO_SEGMENTERS, case):
+            results[listener] = _add_audio_segmenter(
+                graph, settings, corpus, listener, pseudo_phones
+            )
+    default = systems.default(list(results), case)
+    return {
+        asset: Entrant(system.name, input_name, default=system is default)
+        for system, asset in results.items()
+    }
+
+
+def _add_segmenter(
+    graph: Graph,
+    settings: SpeechSettings,
+    corpus: CorpusAssets,
+    system: Segmenter,
+    input_name: str,
+    source: Transcriptions | Units,
+) -> Words:
+    task = settings.words
+    alphabet = settings.alphabet if isinstance(source, Transcriptions) else ()
+    translations = corpus.translations if system.needs_translation else None
+    attention = None
+    if ATTENTION in system.reads:
+        attention = graph.add(
+            words.attention(source, corpus.translations, alphabet=alphabet, seed=task.seed),
+            name=f"attention_{input_name}",
+        )
+    seeds = task.seeds_of(system)
+    return graph.add(
+        words.words(source, translations, attention, system=system, alphabet=alphabet, seeds=seeds),
+        name=f"words_{system.name}_{input_name}",
+        description=f"{system.description} Its symbols come from {source.name}.",
+    )
+
+
+def _add_audio_segmenter(
+    graph: Graph,
+    settings: SpeechSettings,
+    corpus: CorpusAssets,
+    system: AudioSegmenter,
+    pseudo_phones: Units,
+) -> Words:
+    translations = corpus.translations if system.needs_translation else None
+    spelling = None if system.baseline else pseudo_phones
+    aligner = None
+    if ALIGNMENT in system.reads:
+        aligner = add_aligner(graph, settings, corpus, systems.default(systems.ALIGNERS, "audio"))
+    seeds = settings.words.seeds_of(system)
+    return graph.add(
+        words.words_from_audio(
+            corpus.sound, translations, spelling, aligner, system=system, seeds=seeds
+        ),
+        name=f"words_{system.name}_audio",
+        description=system.description,
+    )
+
+
+def _add_own(graph: Graph, corpus: CorpusAssets, name: str, own: OwnWords) -> Words:
+    return graph.add(
+        words.own_words(corpus.utterances, path=own.file),
+        name=f"words_{name}_{own.input}",
+        watches=lambda: [own.file],
+    )
+
+
+def _add_word_scores(
+    graph: Graph,
+    settings: SpeechSettings,
+    corpus: CorpusAssets,
+    times: TimeAssets,
+    entrants: Mapping[Words, Entrant],
+) -> Asset | None:
+    reference = None
+    if corpus.gold_word_times and times.zrc:
+        reference = TimedReference(times.zrc, corpus.folds, corpus.sound.segments)
+    else:
+        # Automatic times are no gold. Without annotated ones, only the text can be scored.
+        entrants = {asset: row for asset, row in entrants.items() if row.input == "graphemes"}
+    if not entrants:
+        return None
+    alphabet = settings.alphabet
+    return graph.add(
+        word_scores(
+            entrants, reference, corpus.transcriptions, corpus.utterances, alphabet=alphabet
+        )
+    )
+
+
+def _add_unit_scores(
+    graph: Graph, corpus: CorpusAssets, times: TimeAssets, pseudo_phones: Units
+) -> Asset | None:
+    if not (corpus.gold_word_times and times.windows):
+        return None
+    entrants = {pseudo_phones: Entrant("phone-loop", "audio", default=True)}
+    if corpus.units_2018:
+        entrants[corpus.units_2018] = Entrant("pseudo-phones-2018", "audio")
+    if corpus.units:
+        entrants[corpus.units] = Entrant("corpus", "audio")
+    return graph.add(unit_scores(entrants, times.windows, corpus.utterances))
