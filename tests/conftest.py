@@ -30,6 +30,14 @@ def own_download_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setattr("pooch.os_cache", lambda name: folder)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_workers_unasked():
+    """What a test patches does not reach a worker, so a busy machine must not start one."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("unwritten_pipelines.orchestration.machine.PATIENCE_S", float("inf"))
+        yield
+
+
 @pytest.fixture
 def served(tmp_path_factory, monkeypatch):
     """A `folder` whose files can be downloaded from `url`, on this machine."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import dagster as dg
 
-from unwritten_pipelines.orchestration.build import build_definitions
+from unwritten_pipelines.orchestration.build import standalone_definitions
 from unwritten_pipelines.project import load_project
 from unwritten_pipelines.project_file import FILE_NAME
 
@@ -19,4 +19,4 @@ def defs() -> dg.Definitions:
         from unwritten_pipelines.demo import write_demo
 
         path = write_demo(Path("demo"))
-    return build_definitions(load_project(path))
+    return standalone_definitions(load_project(path))

@@ -36,6 +36,8 @@ class Project:
     corpora: dict[str, CorpusSettings]
     stages: dict[str, Stage]
     troubles: dict[str, InputError]
+    max_jobs: int | None = None
+    device: tuple[str, ...] = ()
 
     @property
     def jobs(self) -> list[str]:
@@ -44,6 +46,14 @@ class Project:
 
     def select(self, patterns: Iterable[str] = ()) -> list[Stage]:
         """The stages that `CORPUS` or `CORPUS/ASSET` name, with what they need. Or all."""
+        wanted = self.named(patterns)
+        for key in reversed(self.stages):
+            if key in wanted:
+                wanted.update(self.stages[key].input_keys.values())
+        return [stage for key, stage in self.stages.items() if key in wanted]
+
+    def named(self, patterns: Iterable[str] = ()) -> set[str]:
+        """The keys of the stages that `CORPUS` or `CORPUS/ASSET` name, and no more. Or all."""
         wanted: set[str] = set()
         for pattern in patterns:
             corpus, _, name = pattern.partition("/")
@@ -59,10 +69,7 @@ class Project:
                     f'{self.file}: has no asset "{pattern}". {suggestion(pattern, self.stages)}'
                 )
             wanted |= found
-        for key in reversed(self.stages):
-            if key in wanted:
-                wanted.update(self.stages[key].input_keys.values())
-        return [stage for key, stage in self.stages.items() if key in wanted or not wanted]
+        return wanted or {*self.stages}
 
 
 def load_project(path: Path) -> Project:
@@ -89,7 +96,9 @@ def load_project(path: Path) -> Project:
         for stage in graph.stages.values()
     }
     store = open_store(top.output, file, corpora)
-    return Project(file, store, top.timezone, corpora, _in_order(file, stages), troubles)
+    return Project(
+        file, store, top.timezone, corpora, _in_order(file, stages), troubles, top.jobs, top.device
+    )
 
 
 def _graphs(entries: dict[str, CorpusEntry], file: Path) -> list[Graph]:

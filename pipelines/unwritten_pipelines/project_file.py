@@ -1,13 +1,14 @@
 """Reading `unwritten.toml`, with errors that name the key and the mend."""
 
 import dataclasses
+import re
 import tomllib
 import typing
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
 
 from unwritten_assets.common.corpus import Corpus
 from unwritten_assets.common.settings import (
@@ -38,12 +39,31 @@ _HINTS = {
 }
 
 
+def _known_device(name: str) -> str:
+    if not re.fullmatch(r"cpu|mps|cuda(:[0-9]+)?", name):
+        raise ValueError('write "cpu", "mps", "cuda", or one GPU as "cuda:1"')
+    return name
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+Device = Annotated[str, AfterValidator(_known_device)]
+
+
 class ProjectFile(Section):
     output: ProjectPath = Field(Path("output"), validate_default=True)
     """The folder for [results, caches and Dagster's history](output-folder.md). It may not lie
     inside a corpus's folder."""
     timezone: str = "UTC"
     """The time zone of schedules, such as `"Europe/Rome"`."""
+    jobs: Annotated[int, Field(ge=1, strict=True)] | None = None
+    """How many assets are [computed at once](running.md). By default it follows from the cores
+    and the free memory."""
+    device: Annotated[tuple[Device, ...], BeforeValidator(_as_list)] = ()
+    """Where networks run: `"cpu"`, `"mps"`, `"cuda:1"`, `"cuda"` for every GPU, or a list such as
+    `["cuda:0", "cuda:2"]`. By default every GPU that works, or else the CPU."""
     corpora: Annotated[
         dict[Name, dict[str, Any]], AfterValidator(distinct_names), Field(min_length=1)
     ]

@@ -78,12 +78,18 @@ def restrict(top: Path, audience: Audience) -> None:
 @contextmanager
 def creating_for(audience: Audience) -> Iterator[None]:
     """New files are restricted from their first moment, so a kill leaves none open."""
-    before = os.umask(0o077)
-    os.umask(before | audience.denied_bits)
+    before = os.umask(current_umask() | audience.denied_bits)
     try:
         yield
     finally:
         os.umask(before)
+
+
+def current_umask() -> int:
+    """It can be read only by setting it."""
+    umask = os.umask(0o077)
+    os.umask(umask)
+    return umask
 
 
 def _restrict_one(path: str, audience: Audience) -> bool:

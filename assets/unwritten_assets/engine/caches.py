@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -39,6 +40,26 @@ def evict(cache: Path, edited: Iterable[Path]) -> None:
         for path in cached_files(cache):
             if path.stat().st_ino in inodes:
                 path.unlink()
+
+
+def adopt(fresh: Path, cache: Path) -> None:
+    """Move in what a forced stage has cached, over what was there under the same names and keys."""
+    for source in cached_files(fresh):
+        target = cache / source.relative_to(fresh)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if source.suffix == ".memo":
+            # Other stages may have entries there. Of two lines with one key, the later counts.
+            with target.open("ab", buffering=0) as memo:
+                memo.write(source.read_bytes())
+        else:
+            with atomically(target) as draft:
+                shutil.move(source, draft)
+
+
+def moved_keys(used: Mapping[Path, set[str]], fresh: Path, cache: Path) -> dict[Path, set[str]]:
+    """The same keys, by where `adopt` has put their memos."""
+    inside = (memo for memo in used if memo.is_relative_to(fresh))
+    return {cache / memo.relative_to(fresh): used[memo] for memo in inside}
 
 
 def note_used_keys(cache: Path, stage: str, used: Mapping[Path, set[str]]) -> None:

@@ -8,6 +8,7 @@ handle = graph.add(loudness(segments, window_s=0.1))
 
 import dataclasses
 import inspect
+import pkgutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -58,7 +59,8 @@ class Step:
 
     `inputs` has the stages that it declared and no others, so lineage shows all that it reads.
     `published` is where its result will be, and where its last one still is. `cache` lasts between
-    runs and may be emptied. `kept` lasts until the user clears it.
+    runs and may be emptied. `kept` lasts until the user clears it. A `forced` step is given an
+    empty cache, and must not hand back what is kept.
     """
 
     name: str
@@ -68,6 +70,7 @@ class Step:
     versions: Mapping[str, str]
     cache: Path
     kept: Path
+    forced: bool = False
 
     def read(self, table: Table[Record] | None) -> list[Record]:
         """The rows of an input. An optional one that the corpus lacks has none."""
@@ -112,6 +115,10 @@ class Recipe(Generic[Arguments, Handle]):
         bound = inspect.signature(self.compute).bind(None, *inputs, **settings)
         _step, *arguments = bound.arguments.items()
         return Call(self, dict(arguments))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It is sent to another process by its name, as a function is."""
+        return pkgutil.resolve_name, (f"{self.compute.__module__}:{self.compute.__qualname__}",)
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ A result is written beside its folder and swapped in whole, so a failure leaves 
 import errno
 import os
 import shutil
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from functools import reduce
@@ -36,8 +36,11 @@ from unwritten_corpus.progress import log
 from unwritten_corpus.storage.digests import digest_of, fingerprint
 from unwritten_corpus.storage.files import exchange
 from unwritten_corpus.storage.memo import recording_keys
+from unwritten_models.cores import n_torch_threads, serial_libraries
+from unwritten_models.devices import CPU, assigned
 
 _FULL_BYTES = 1 << 16
+_FRESH_CACHE = "cache.new"
 
 
 @dataclass(frozen=True)
@@ -121,17 +124,25 @@ class Store:
             return f"its file {name} is missing or altered"
         return None
 
-    def update(self, stage: Stage) -> tuple[Provenance, bool]:
-        """Bring one stage up to date with its inputs. Also says whether that took computing."""
+    def update(
+        self, stage: Stage, *, force: bool = False, device: Sequence[str] = ()
+    ) -> tuple[Provenance, bool]:
+        """Bring one stage up to date with its inputs. Also says whether that took computing.
+
+        With `force` it is computed in any case, and from nothing that was cached or kept. If it
+        uses a device, that is the first usable one of `device`, or else the best.
+        """
         self.ownership.claim(HISTORY)
-        self.ownership.claim(stage.corpus, (k.partition("/")[0] for k in stage.input_keys.values()))
+        used_corpora = [key.partition("/")[0] for key in stage.input_keys.values()]
+        with self.lock("claim"):
+            self.ownership.claim(stage.corpus, used_corpora)
         if not stage.needs:
             self._audiences.pop(stage.corpus, None)
         audience = self.audience(stage.corpus)
         if self._restricted_to.get(stage.corpus) != audience:
             self.restrict()
-        with creating_for(audience):
-            return self._update(stage)
+        with creating_for(audience), _device_for(stage, device):
+            return self._update(stage, force)
 
     def audience(self, corpus: str) -> Audience:
         """Those who may read a corpus, and every corpus that its results draw on."""
@@ -178,7 +189,7 @@ class Store:
             edits.back_up(folder, names, self.backups(key))
         return names
 
-    def _update(self, stage: Stage) -> tuple[Provenance, bool]:
+    def _update(self, stage: Stage, force: bool) -> tuple[Provenance, bool]:
         lock = self.lock(stage.key)
         acquire(lock, f"which is making {stage.key}")
         try:
@@ -187,13 +198,13 @@ class Store:
                 inputs = self._inputs(stage)
                 watched, made = scan(stage), self.provenance(stage.key)
                 known = {stage.key: made, **inputs}
-                if made and not self.why_stale(stage, watched, known.get):
+                if made and not force and not self.why_stale(stage, watched, known.get):
                     return made, False
                 files = [f for f in stage.watches() if isinstance(f, Path)] if stage.watches else []
                 place = stage.place or Path()
                 require_plugged_in(files, place, made.folders if made else {})
                 sight = _Sight(watched, folders_of(files, place))
-                if made := self._make(stage, inputs, sight, made):
+                if made := self._make(stage, inputs, sight, made, force):
                     return made, True
         finally:
             lock.release()
@@ -211,7 +222,12 @@ class Store:
         return inputs
 
     def _make(
-        self, stage: Stage, inputs: dict[str, Provenance], sight: _Sight, before: Provenance | None
+        self,
+        stage: Stage,
+        inputs: dict[str, Provenance],
+        sight: _Sight,
+        before: Provenance | None,
+        force: bool,
     ) -> Provenance | None:
         """None if another run replaced an input meanwhile, so that this result may be a mixture."""
         versions = {key: made.data_version for key, made in inputs.items()}
@@ -225,9 +241,10 @@ class Store:
             caches.evict(cache, (folder / name for name in self._back_up(stage.key, folder)))
         draft.mkdir()
         try:
+            step = self._step(stage, draft, versions, force)
+            step.cache.mkdir(exist_ok=True)
             try:
-                with recording_keys() as used_keys:
-                    step = self._step(stage, draft, versions)
+                with recording_keys() as used_keys, serial_libraries():
                     outcome = stage.compute(step)
             except Exception as error:
                 # Some libraries report a full disk as "System error", or as a failed assertion.
@@ -247,6 +264,9 @@ class Store:
             files = edits.carry_over(folder, draft, files, backups, stage.recipe.editable)
             made = _describe(stage, outcome, files, versions, sight, self.root)
             made.write(draft)
+            if force:
+                caches.adopt(step.cache, cache)
+                used_keys = caches.moved_keys(used_keys, step.cache, cache)
             caches.note_used_keys(cache, stage.name, used_keys)
             for written in (draft, backups):
                 restrict(written, self.audience(stage.corpus))
@@ -263,15 +283,16 @@ class Store:
         finally:
             self._recover(stage)
 
-    def _step(self, stage: Stage, draft: Path, versions: dict[str, str]) -> Step:
+    def _step(self, stage: Stage, draft: Path, versions: dict[str, str], force: bool) -> Step:
         return Step(
             stage.name,
             draft,
             self.folder(stage.key),
             inputs={need: self.folder(key) for need, key in stage.input_keys.items()},
             versions={need: versions[key] for need, key in stage.input_keys.items()},
-            cache=self.cache(stage.corpus),
+            cache=self._beside(stage, _FRESH_CACHE) if force else self.cache(stage.corpus),
             kept=self.folder(stage.corpus) / KEPT,
+            forced=force,
         )
 
     def _recover(self, stage: Stage) -> None:
@@ -279,7 +300,7 @@ class Store:
         folder, old = self.folder(stage.key), self._beside(stage, "old")
         if old.exists() and not folder.exists():
             old.rename(folder)
-        for leftover in (old, self._beside(stage, "new")):
+        for leftover in (old, self._beside(stage, "new"), self._beside(stage, _FRESH_CACHE)):
             # The user may have saved a file there just before the folders were swapped.
             if Provenance.read(leftover):
                 self._back_up(stage.key, leftover)
@@ -310,6 +331,13 @@ def scan(stage: Stage) -> str:
     if stage.recipe.absolute_paths:
         place = Path(place.anchor)
     return fingerprint(stage.watches(), place) if stage.watches else ""
+
+
+def _device_for(stage: Stage, wanted: Sequence[str]) -> AbstractContextManager[None]:
+    """A stage that has not declared a device has no GPU and no more threads set aside for it."""
+    if stage.recipe.uses_device:
+        return assigned(wanted, n_torch_threads())
+    return assigned([CPU], 1)
 
 
 def _differences(now: dict[str, Any], then: dict[str, Any]) -> Iterator[str]:

@@ -15,6 +15,7 @@ from filelock import FileLock
 
 from unwritten_assets.engine.caches import TRAINING, cached_files
 from unwritten_assets.engine.edits import BACKUPS, back_up, has_digest
+from unwritten_assets.engine.owners import cache_of
 from unwritten_assets.engine.provenance import FORMAT, software
 from unwritten_assets.engine.stage import Step, plain
 from unwritten_corpus.errors import require_known_format
@@ -22,6 +23,8 @@ from unwritten_corpus.storage.digests import digest_of, file_digest
 from unwritten_corpus.storage.files import atomically, names_within
 
 ABOUT = "about.json"
+
+_KEY_LENGTH = 16
 
 
 def train_once(
@@ -31,31 +34,40 @@ def train_once(
 
     Returns the kept folder, and whether it had to be trained.
     """
-    key = digest_of(plain(settings), data)[:16]
+    key = digest_of(plain(settings), data)[:_KEY_LENGTH]
     kept, work = step.kept / key, step.cache / TRAINING / key
-    work.mkdir(parents=True, exist_ok=True)
-    # Two experiments with the same settings share the key.
-    with FileLock(work.with_suffix(".lock")):
+    # Two experiments with the same settings share the key, though a forced one has its own cache.
+    with FileLock(cache_of(step.kept.parent) / TRAINING / f"{key}.lock"):
         files = _sound_files(kept)
-        if trained := files is None:
-            backups = step.kept.with_name(BACKUPS) / step.kept.name / key
-            back_up(kept, users_files_in_model(kept), backups)
-            for leftover in (kept, work / "result"):
-                shutil.rmtree(leftover, ignore_errors=True)
-            (work / "result").mkdir()
+        if trained := files is None or step.forced:
+            shutil.rmtree(work / "result", ignore_errors=True)
+            (work / "result").mkdir(parents=True)
             train(work / "result", work / "checkpoint.safetensors")
             files = _seal(work / "result", step, settings)
-            step.kept.mkdir(exist_ok=True)
+            _make_way(kept, files)
             shutil.move(work / "result", kept)
         for path in cached_files(step.cache, f"{TRAINING}/{key}"):
             path.unlink()
         with suppress(OSError):
             work.rmdir()
-    # Copies, since an edit to a hard link would spoil the one model that cannot be made quickly.
-    for name in files or {}:
-        (step.folder / name).parent.mkdir(exist_ok=True)
-        shutil.copy2(kept / name, step.folder / name)
+        # Copies, since an edit to a hard link would spoil the one model that is slow to make.
+        for name in files or {}:
+            (step.folder / name).parent.mkdir(exist_ok=True)
+            shutil.copy2(kept / name, step.folder / name)
     return kept, trained
+
+
+def _make_way(kept: Path, new_files: dict[str, str]) -> None:
+    """A sound model that differs from the new one, as training on a GPU may, gets another key."""
+    kept.parent.mkdir(exist_ok=True)
+    old_files = _sound_files(kept)
+    if old_files and old_files != new_files:
+        aside = kept.with_name(digest_of(kept.name, old_files)[:_KEY_LENGTH])
+        if not aside.exists():
+            kept.rename(aside)
+    backups = kept.parent.with_name(BACKUPS) / kept.parent.name / kept.name
+    back_up(kept, users_files_in_model(kept), backups)
+    shutil.rmtree(kept, ignore_errors=True)
 
 
 def users_files_in_model(folder: Path) -> list[str]:

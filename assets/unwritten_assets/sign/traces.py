@@ -41,6 +41,7 @@ class ThumbnailCache:
             self._published = {clip.pixels: small for clip, small in _stored(step.published)}
 
     def put(self, pixels: str, thumbnails: bytes) -> None:
+        self._published.pop(pixels, None)
         with atomically(self._folder / f"{pixels}.npy") as partial:
             np.save(partial, np.frombuffer(thumbnails, np.uint8).reshape(-1, THUMBNAIL_BYTES))
 

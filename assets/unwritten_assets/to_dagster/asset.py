@@ -3,7 +3,7 @@
 import base64
 import logging
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,12 +17,19 @@ from unwritten_assets.engine.provenance import PICTURE, Provenance
 from unwritten_assets.engine.stage import Check, Stage
 from unwritten_assets.engine.store import Store
 from unwritten_assets.to_dagster.markdown import escape_markdown, markdown_table
+from unwritten_assets.to_dagster.placement import placement, update_as_placed
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.progress import log
 
 DEVICE_POOL = "device"
-LIVENESS = "liveness"
-"""The resource that marks a run as alive."""
+FORCE = "force"
+"""The key in a step's run config."""
+
+_FORCE_FIELD = dg.Field(
+    bool,
+    default_value=False,
+    description="Compute it again, past caches, checkpoints and kept models.",
+)
 
 _PREVIEW_ROWS, _PROBLEM_ROWS, _CELL_CHARS = 10, 500, 120
 
@@ -35,12 +42,18 @@ def dagster_name(text: str) -> str:
     return re.sub(r"\W", "_", text)
 
 
-def build_asset(stage: Stage, store: Store, step_tags: Mapping[str, str]) -> dg.AssetsDefinition:
+def step_name(stage: Stage) -> str:
+    return dagster_name(f"{stage.corpus}__{stage.name}")
+
+
+def build_asset(
+    stage: Stage, store: Store, step_tags: Mapping[str, str], device: Sequence[str] = ()
+) -> dg.AssetsDefinition:
     """`step_tags` go on the asset's step in every run, whatever starts it."""
     key, checks = asset_key(stage.key), stage.recipe.checks
 
     @dg.multi_asset(
-        name=dagster_name(f"{stage.corpus}__{stage.name}"),
+        name=step_name(stage),
         specs=[
             dg.AssetSpec(
                 key,
@@ -56,12 +69,13 @@ def build_asset(stage: Stage, store: Store, step_tags: Mapping[str, str]) -> dg.
         ],
         op_tags=step_tags,
         pool=DEVICE_POOL if stage.recipe.uses_device else None,
-        required_resource_keys={LIVENESS},
+        config_schema={FORCE: _FORCE_FIELD},
     )
     def asset(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult[Any]]:
         with _logging_to(context):
             try:
-                made, computed = store.update(stage)
+                force = context.op_execution_context.op_config[FORCE]
+                made, computed = update_as_placed(store, stage, force, device)
             except InputError as error:
                 raise dg.Failure(str(error), allow_retries=False) from None
             except OSError as error:
@@ -87,7 +101,9 @@ def _logging_to(context: dg.AssetExecutionContext) -> Iterator[None]:
         def emit(self, record: logging.LogRecord) -> None:
             context.log.log(record.levelno, record.getMessage())
 
-    handler = Forward()
+    handler, own_placement = Forward(), placement()
+    # Other steps may be logging in other threads. Those that a recipe starts have no placement.
+    handler.addFilter(lambda record: placement() in (own_placement, None))
     log.setLevel(logging.INFO)
     log.addHandler(handler)
     try:

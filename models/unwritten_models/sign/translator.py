@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.progress import Progress
+from unwritten_models.devices import torch_device
 from unwritten_models.sign.features.store import Features
 from unwritten_models.sign.networks.base import SPECIAL_TOKENS, Network
 from unwritten_models.sign.networks.encoders import Scales
@@ -43,9 +44,9 @@ class Blueprint:
 
 class Translator:
     def __init__(self, blueprint: Blueprint, device: str | None = None) -> None:
-        """A new network, on CUDA if there is one and no `device` is named."""
+        """A new network, on the best device unless one is named."""
         self.blueprint = blueprint
-        self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        self.device = torch_device(device)
         settings, n_tokens = blueprint.settings, len(SPECIAL_TOKENS) + len(blueprint.pieces)
         scales = Scales(blueprint.widths, blueprint.stride)
         self.network: Network = (

@@ -68,6 +68,15 @@ def run(
         list[str] | None,
         typer.Option(metavar="CORPUS[/ASSET]", help="Only this and what it needs. Repeatable."),
     ] = None,
+    force: Annotated[
+        bool,
+        typer.Option(
+            "--force", help="Compute what is selected again, past caches and kept models."
+        ),
+    ] = False,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="How many assets to compute at once.")
+    ] = None,
 ) -> None:
     """Bring assets up to date, computing only what a change has touched."""
     from unwritten_pipelines.cli.console import print_results
@@ -76,7 +85,8 @@ def run(
 
     loaded = load_project(project)
     stages = loaded.select(select or ())
-    result = run_stages(loaded, stages)
+    forced = loaded.named(select or ()) if force else set()
+    result = run_stages(loaded, stages, force=forced, jobs=jobs)
     print_results(loaded.store, [stage for stage in stages if stage.key not in result.unfinished])
     if result.unfinished:
         ending = f"{len(result.unfinished)} of {len(stages)} assets are not up to date."

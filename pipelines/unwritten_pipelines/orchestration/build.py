@@ -1,6 +1,5 @@
 """A project as Dagster definitions: assets, and a job, a sensor and a schedule for each corpus."""
 
-from collections.abc import Callable
 from typing import Any
 
 import dagster as dg
@@ -8,37 +7,45 @@ import dagster as dg
 from unwritten_assets.to_dagster.asset import asset_key, build_asset, dagster_name
 from unwritten_assets.to_dagster.markdown import escape_markdown
 from unwritten_corpus.errors import InputError
-from unwritten_pipelines.orchestration.liveness import liveness
+from unwritten_pipelines.orchestration.executor import build_executor
 from unwritten_pipelines.orchestration.own_runs import step_tags
 from unwritten_pipelines.orchestration.sensors import build_sensor, is_under_way
 from unwritten_pipelines.project import Project
 
 
-def build_definitions(
-    project: Project, on_start: Callable[[], None] | None = None
-) -> dg.Definitions:
-    """`on_start` is for a caller that holds its runs' locks itself. Each run calls it first."""
+def build_definitions(project: Project) -> dg.Definitions:
+    """The jobs carry our executor. The whole sets none, so that it merges with a lab's own."""
+    executor = build_executor(project)
     jobs = {
         corpus: dg.define_asset_job(
             job_name(corpus),
             selection=[asset_key(stage.key) for stage in project.select([corpus])],
             description=f"Brings every asset of {escape_markdown(corpus)} up to date.",
+            executor_def=executor,
         )
         for corpus in project.jobs
     }
     crons = {name: settings.schedule for name, settings in project.corpora.items()}
     tags = step_tags(project.store)
     return dg.Definitions(
-        assets=[build_asset(stage, project.store, tags) for stage in project.stages.values()],
+        assets=[
+            build_asset(stage, project.store, tags, project.device)
+            for stage in project.stages.values()
+        ],
         jobs=[*jobs.values()],
         sensors=[build_sensor(project, corpus, job) for corpus, job in jobs.items()],
         schedules=[
             _schedule(project, name, cron, jobs[name]) for name, cron in crons.items() if cron
         ],
-        resources=liveness(project.store, on_start),
-        # A process for each asset would spend longer importing than most assets take.
-        executor=dg.in_process_executor,
     )
+
+
+def standalone_definitions(project: Project) -> dg.Definitions:
+    """For a code location of the project's own, where Materialize uses our executor too."""
+    definitions = build_definitions(project)
+    # Dagster warns if the jobs' executor is not the very same object.
+    executor = next((job.executor_def for job in definitions.jobs or ()), None)
+    return dg.Definitions.merge(definitions, dg.Definitions(executor=executor))
 
 
 def job_name(corpus: str) -> str:

@@ -1,7 +1,6 @@
 """Which of a project's runs are alive, as their locks show. Others' runs are left alone."""
 
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import dagster as dg
@@ -9,7 +8,7 @@ from filelock import FileLock, Timeout
 
 from unwritten_assets.engine.owners import HISTORY
 from unwritten_assets.engine.store import Store
-from unwritten_assets.to_dagster.asset import DEVICE_POOL, LIVENESS
+from unwritten_assets.to_dagster.asset import DEVICE_POOL
 from unwritten_corpus.progress import log
 from unwritten_pipelines.orchestration.own_runs import own_runs, run_lock
 
@@ -28,20 +27,11 @@ _DYING_S = 3
 _held: list[FileLock] = []
 
 
-def liveness(store: Store, on_start: Callable[[], None] | None) -> dict[str, dg.ResourceDefinition]:
-    """The resource with which a run that the daemon launched takes its lock."""
-
-    @dg.resource(description="Shows other processes that this run is alive.")
-    def hold(context: dg.InitResourceContext) -> None:
-        if on_start:
-            on_start()
-        elif context.run:
-            store.ownership.claim(HISTORY)
-            # Resources are torn down before a run is marked as finished, so this lasts until exit.
-            _held.append(run_lock(store, context.run.run_id))
-            _held[-1].acquire()
-
-    return {LIVENESS: hold}
+def hold_until_exit(store: Store, run_id: str) -> None:
+    """How a launched run takes its lock. It is marked as finished only after its executor ends."""
+    store.ownership.claim(HISTORY)
+    _held.append(run_lock(store, run_id))
+    _held[-1].acquire()
 
 
 def close_dead_runs(instance: dg.DagsterInstance, store: Store) -> list[dg.DagsterRun]:

@@ -19,6 +19,9 @@ from unwritten_pipelines.orchestration.history import dagster_home
 LOCATION = "unwritten"
 """The name of the code location that `unwritten ui` serves."""
 
+EXECUTOR = "unwritten"
+"""The name of our executor, which holds a run's lock."""
+
 _PROJECT_TAG = "unwritten/project"
 _OUTPUT_TAG = "unwritten/output"
 
@@ -50,15 +53,15 @@ def own_runs(
 def _is_own(instance: dg.DagsterInstance, store: Store, run: dg.DagsterRun) -> bool:
     plan_id = run.execution_plan_snapshot_id
     plan = instance.get_execution_plan_snapshot(plan_id) if plan_id else None
-    # A lab's job may give each of our assets a process, and then none holds the lock throughout.
-    if plan and plan.executor_name != dg.in_process_executor.name:
+    if not plan or plan.executor_name == dg.in_process_executor.name:
+        # Earlier releases ran in process. A lab's job that does so takes no lock.
+        return _left_lock(store, run) or _was_launched_at_home(instance, store, run)
+    if plan.executor_name != EXECUTOR:
         return False
-    steps = [step.tags or {} for step in plan.steps] if plan else []
+    steps = [step.tags or {} for step in plan.steps]
     marked = [tags for tags in steps if _PROJECT_TAG in tags]
     if not marked:
-        return _left_lock(store, run) or _was_launched_at_home(instance, store, run)
-    if len(marked) < len(steps):
-        return False
+        return _left_lock(store, run)
     ours = step_tags(store).items()
     if all(ours <= tags.items() for tags in marked):
         return True
@@ -76,7 +79,7 @@ def _left_lock(store: Store, run: dg.DagsterRun) -> bool:
 
 
 def _was_launched_at_home(instance: dg.DagsterInstance, store: Store, run: dg.DagsterRun) -> bool:
-    """Release 0.1 marked no steps, and a run that it only queued has left no lock either."""
+    """A run that was only queued has left no lock."""
     origin = run.remote_job_origin
     is_at_home = Path(instance.root_directory).resolve() == dagster_home(store).resolve()
     return is_at_home and origin is not None and origin.location_name == LOCATION

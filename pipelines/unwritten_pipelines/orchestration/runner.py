@@ -1,24 +1,27 @@
 """Bringing a project up to date from the command line, through Dagster."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from typing import Any
 
 import dagster as dg
-from filelock import FileLock
+from dagster._core.definitions.job_base import InMemoryJob
+from dagster._core.execution.execute_in_process import core_execute_in_process
 
 from unwritten_assets.engine.plan import make_plan
 from unwritten_assets.engine.stage import Stage
-from unwritten_assets.engine.store import Store, acquire
-from unwritten_assets.to_dagster.asset import asset_key
+from unwritten_assets.engine.store import acquire
+from unwritten_assets.to_dagster.asset import FORCE, asset_key, step_name
 from unwritten_assets.to_dagster.markdown import unescape_markdown
-from unwritten_pipelines.orchestration.build import build_definitions, job_name
+from unwritten_pipelines.orchestration.build import job_name, standalone_definitions
+from unwritten_pipelines.orchestration.executor import build_executor
 from unwritten_pipelines.orchestration.history import open_instance, recorded_versions
 from unwritten_pipelines.orchestration.liveness import close_dead_runs, wait_for_device
 from unwritten_pipelines.orchestration.own_runs import run_lock
 from unwritten_pipelines.project import Project
 
+_INTERRUPTED = "DagsterExecutionInterruptedError"
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
@@ -31,50 +34,79 @@ class RunResult:
     unfinished: list[str] = field(default_factory=list)
 
 
-def run_stages(project: Project, stages: Sequence[Stage]) -> RunResult:
-    """One Dagster run for each corpus that has anything stale. One's failure stops no other."""
-    # `turn` is held until the history shows a run, so that two commands cannot both find room.
-    result, turn = RunResult(), project.store.lock("device")
-    definitions = build_definitions(project, on_start=turn.release)
+def run_stages(
+    project: Project,
+    stages: Sequence[Stage],
+    *,
+    force: Collection[str] = (),
+    jobs: int | None = None,
+) -> RunResult:
+    """One Dagster run of those stages that are stale. A failure stops only what follows it.
+
+    `force` has the keys of stages to compute in any case. `jobs` overrules the project file's.
+    """
+    result = RunResult()
     with open_instance(project.store) as instance:
         close_dead_runs(instance, project.store)
         recorded = recorded_versions(instance, (stage.key for stage in stages))
         stale = make_plan(project.store, stages, recorded).stale
-        for corpus, group in groupby((s for s in stages if s.key in stale), lambda s: s.corpus):
-            due = []
-            for stage in group:
-                if {*stage.input_keys.values()} & {*result.unfinished}:
-                    result.unfinished.append(stage.key)
-                else:
-                    due.append(stage)
-            if due:
-                job = definitions.resolve_job_def(job_name(corpus))
-                _note(_execute(job, due, instance, project.store, turn), due, result)
+        if due := _with_followers(stages, {*stale, *force}):
+            config = _run_config([stage for stage in due if stage.key in force], jobs)
+            _note(_execute(project, due, config, instance), due, result)
     return result
 
 
+def _with_followers(stages: Sequence[Stage], keys: set[str]) -> list[Stage]:
+    for stage in stages:
+        if not keys.isdisjoint(stage.input_keys.values()):
+            keys.add(stage.key)
+    return [stage for stage in stages if stage.key in keys]
+
+
+def _run_config(forced: Sequence[Stage], jobs: int | None) -> dict[str, Any]:
+    """What one would type in the Launchpad."""
+    config: dict[str, Any] = dict(_QUIET)
+    if forced:
+        config["ops"] = {step_name(stage): {"config": {FORCE: True}} for stage in forced}
+    if jobs is not None:
+        config["execution"] = {"config": {"jobs": jobs}}
+    return config
+
+
 def _execute(
-    job: dg.JobDefinition,
-    stages: list[Stage],
-    instance: dg.DagsterInstance,
-    store: Store,
-    turn: FileLock,
+    project: Project, stages: list[Stage], config: dict[str, Any], instance: dg.DagsterInstance
 ) -> dg.ExecuteInProcessResult:
-    run_id = str(uuid.uuid4())
+    # `turn` is held until the history shows the run, so that two commands cannot both find room.
+    run_id, turn = str(uuid.uuid4()), project.store.lock("device")
+    keys = frozenset(asset_key(stage.key) for stage in stages)
+    job = _job_for(project, stages).get_subset(asset_selection=keys)
+    job = job.with_executor_def(build_executor(project, on_start=turn.release))
     try:
         if any(stage.recipe.uses_device for stage in stages):
             acquire(turn, "which is next to use the device")
-            wait_for_device(instance, store)
-        with run_lock(store, run_id):
-            return job.execute_in_process(
-                _QUIET,
+            wait_for_device(instance, project.store)
+        with run_lock(project.store, run_id):
+            # The job's own `execute_in_process` would swap the executor for Dagster's.
+            return core_execute_in_process(
+                config,
+                InMemoryJob(job),
                 instance,
+                output_capturing_enabled=False,
                 raise_on_error=False,
-                asset_selection=[asset_key(stage.key) for stage in stages],
                 run_id=run_id,
+                asset_selection=keys,
             )
     finally:
         turn.release()
+
+
+def _job_for(project: Project, stages: list[Stage]) -> dg.JobDefinition:
+    """That of their corpus. For several corpora it is the one that Materialize uses."""
+    definitions = standalone_definitions(project)
+    corpus, *others = {stage.corpus for stage in stages}
+    if others:
+        return definitions.resolve_implicit_global_asset_job_def()
+    return definitions.resolve_job_def(job_name(corpus))
 
 
 def _note(run: dg.ExecuteInProcessResult, stages: list[Stage], result: RunResult) -> None:
@@ -82,7 +114,7 @@ def _note(run: dg.ExecuteInProcessResult, stages: list[Stage], result: RunResult
         event.materialization.asset_key.to_user_string(): event.materialization.metadata
         for event in (e.step_materialization_data for e in run.get_asset_materialization_events())
     }
-    result.computed += [key for key, metadata in made.items() if metadata["computed"].value]
+    result.computed += [s.key for s in stages if s.key in made and made[s.key]["computed"].value]
     result.unfinished += [stage.key for stage in stages if stage.key not in made]
     blocked = [
         check
@@ -96,7 +128,7 @@ def _note(run: dg.ExecuteInProcessResult, stages: list[Stage], result: RunResult
         result.unfinished.append(key)
     for event in run.get_step_failure_events():
         failure, error = event.step_failure_data.user_failure_data, event.step_failure_data.error
-        if error and error.cls_name == "DagsterExecutionInterruptedError":
+        if error and error.cls_name == _INTERRUPTED:
             raise KeyboardInterrupt
         if failure and failure.description:
             result.errors.append(failure.description)
@@ -105,5 +137,8 @@ def _note(run: dg.ExecuteInProcessResult, stages: list[Stage], result: RunResult
     # A run that fails for a step's sake repeats that step's error, with a stack trace.
     if not run.get_step_failure_events():
         ends = (e.job_failure_data for e in run.all_events if e.is_run_failure)
-        result.errors += [end.error.to_string() for end in ends if end.error]
+        errors = [end.error for end in ends if end.error]
+        if any(error.cls_name == _INTERRUPTED for error in errors):
+            raise KeyboardInterrupt
+        result.errors += [error.to_string() for error in errors]
     result.errors[:] = dict.fromkeys(result.errors)

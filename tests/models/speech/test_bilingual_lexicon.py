@@ -83,8 +83,8 @@ def test_the_votes_do_not_depend_on_the_number_of_threads(monkeypatch):
     corpus, _ = as_symbols(sentences(10, n_types=80))
     votes = []
     for n_threads in (1, 3):
-        monkeypatch.setattr(module, "N_THREADS", n_threads)
-        monkeypatch.setattr("unwritten_models.cores.N_THREADS", n_threads)
+        monkeypatch.setattr(module, "n_pool_threads", lambda n=n_threads: n)
+        monkeypatch.setattr("unwritten_models.cores.n_pool_threads", lambda n=n_threads: n)
         votes.append(np.concatenate(module.word_start_posteriors(corpus, 0, chains=4)))
     assert ((votes[0] > 0) & (votes[0] < 1)).any()
     np.testing.assert_array_equal(*votes)

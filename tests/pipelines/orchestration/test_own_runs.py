@@ -11,7 +11,7 @@ from dagster._core.remote_origin import (
 from helpers.editing import write_story
 from helpers.projects import write_project
 from unwritten_pipelines.orchestration import liveness
-from unwritten_pipelines.orchestration.build import build_definitions
+from unwritten_pipelines.orchestration.build import build_definitions, standalone_definitions
 from unwritten_pipelines.orchestration.history import open_instance
 from unwritten_pipelines.orchestration.liveness import (
     cancel_launched_runs,
@@ -41,13 +41,13 @@ def story_project(folder):
 
 def job_of(project, name="field_job"):
     """Of one asset, since Dagster is slow to record a run of many."""
-    job = build_definitions(project).resolve_job_def(name)
+    job = standalone_definitions(project).resolve_job_def(name)
     return job.get_subset(asset_selection={lab_asset.key})
 
 
-def lab_job(assets, executor=dg.in_process_executor, resources=None):
+def lab_job(assets, executor=dg.in_process_executor):
     job = dg.define_asset_job("field_job", executor_def=executor)
-    return dg.Definitions(assets, jobs=[job], resources=resources).resolve_job_def("field_job")
+    return dg.Definitions(assets, jobs=[job]).resolve_job_def("field_job")
 
 
 def launched(instance, job, status=STATUS.STARTED, location="unwritten"):
@@ -87,12 +87,13 @@ def test_runs_of_a_lab_and_of_other_projects_are_left_alone(instance, project, t
         lab_job([lab_asset]),
         job_of(story_project(tmp_path / "theirs")),
         job_of(load_project(beside)),
-        lab_job([our_asset, lab_extra], resources=ours.resources),
-        lab_job([our_asset], dg.multiprocess_executor, ours.resources),
+        lab_job([our_asset], dg.multiprocess_executor),
     ]
     runs = [launched(instance, job, s) for job in jobs for s in (STATUS.QUEUED, STATUS.STARTED)]
     for run in runs[4:]:
         leave_lock(project, run)
+    for assets in ([our_asset], [our_asset, lab_extra]):
+        runs.append(launched(instance, lab_job(assets)))
     assert close_dead_runs(instance, project.store) == []
     assert not is_under_way(instance, project, "field", "field_job")
     wait_for_device(instance, project.store)

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.storage.downloads import download
+from unwritten_models.devices import torch_device
 from unwritten_models.sign.features.preprocessing import WEIGHTS, Backbone
 from unwritten_models.sign.features.store import Features
 
@@ -102,7 +103,7 @@ class FrameExtractor:
 
     def __init__(self, folder: Path, widths: Sequence[int], stride: int, precision: str) -> None:
         self.widths, self.stride = widths, stride
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.device = torch_device()
         network: nn.Module
         if Backbone.load(folder).network == "alexnet":
             network, levels = _load_alexnet(load_file(folder / WEIGHTS)), _IMAGENET

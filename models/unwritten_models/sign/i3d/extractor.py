@@ -1,7 +1,6 @@
 """The I3D features of every window of many clips, with each distinct slice computed once."""
 
 import copy
-import os
 from collections import defaultdict, deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
@@ -14,6 +13,8 @@ from numpy.typing import NDArray
 
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.progress import log
+from unwritten_models.cores import n_cores
+from unwritten_models.devices import torch_device
 from unwritten_models.sign.i3d.layers import Step, Tables, Trunk
 from unwritten_models.sign.i3d.network import FEATURE_DIM, InceptionI3d
 from unwritten_models.sign.i3d.plan import Plan, Windows, join, plan_chunk
@@ -79,7 +80,7 @@ class Extractor:
         if chunk_positions is not None and chunk_positions < 1:
             raise InputError(f"chunk_positions must be 1 or more, not {chunk_positions}.")
         self.widths, self.stride, self.precision = tuple(widths), stride, precision
-        self.device = _device(device)
+        self.device = torch_device(device)
         self.chunk_positions = chunk_positions
         self._batched = self.device.type != "cpu" if batched is None else batched
         self._windows = Windows(self.widths, stride)
@@ -94,7 +95,7 @@ class Extractor:
         it are yielded first.
         """
         tables: list[Tables] = []
-        n_threads, capacity = (min(os.cpu_count() or 1, 8) + 1, 128) if self._batched else (2, 32)
+        n_threads, capacity = (min(n_cores(), 8) + 1, 128) if self._batched else (2, 32)
         waiting: deque[_Clip] = deque()
         with closing(prefetched(clips, n_threads, capacity)) as streams:
             for flush in self._read(streams, waiting):
@@ -222,15 +223,3 @@ def _check(frame: Frame, clip: _Clip) -> None:
 
 def _snapshot(tables: Tables) -> Tables:
     return defaultdict(tables.default_factory, {k: copy.copy(t) for k, t in tables.items()})
-
-
-def _device(name: str | None) -> torch.device:
-    if name is None:
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        device = torch.device(name)
-        torch.zeros(1, device=device).cpu()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(f'The device "{name}" cannot be used: {cause}. Try "cpu".') from error
-    return device

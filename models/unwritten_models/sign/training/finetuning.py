@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.progress import Progress
+from unwritten_models.devices import torch_device
 from unwritten_models.sign.i3d.network import InceptionI3d
 from unwritten_models.sign.settings import FinetuningSettings
 from unwritten_models.sign.training.checkpoints import Checkpoint, seed_epoch
@@ -35,7 +36,7 @@ class Finetuner:
     ) -> None:
         self._classes = {sign: k for k, sign in enumerate(signs)}
         self._read, self._settings = read, settings
-        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self._device = torch_device()
         torch.manual_seed(settings.seed)
         self.network = InceptionI3d(len(signs))
         trunk = {k: t for k, t in start.state_dict().items() if not k.startswith("logits.")}

@@ -18,7 +18,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from unwritten_corpus.progress import Progress
-from unwritten_models.cores import N_THREADS, all_cores
+from unwritten_models.cores import all_cores, n_pool_threads
 from unwritten_models.speech.inputs import Cuts, Unsegmented
 from unwritten_models.speech.segmenters.spelling import SpellingModel, loan_probabilities
 from unwritten_models.speech.segmenters.substrings import Text, cuts_at, index_text
@@ -107,9 +107,10 @@ def word_start_posteriors(
     rngs = np.random.default_rng(seed).spawn(chains)
     votes = np.zeros(len(text.symbols))
     progress = Progress("sweeps", chains * _SWEEPS)
+    n_threads = n_pool_threads()
     with all_cores() as pool:
-        for first in range(0, chains, N_THREADS):
-            running = [_chain(layout, spelling, rng) for rng in rngs[first : first + N_THREADS]]
+        for first in range(0, chains, n_threads):
+            running = [_chain(layout, spelling, rng) for rng in rngs[first : first + n_threads]]
             for sweep in range(_SWEEPS):
                 starts = sum(pool.map(next, running))
                 votes += starts * (sweep >= _BURN_IN)
