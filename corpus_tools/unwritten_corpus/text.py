@@ -33,10 +33,10 @@ _EDGE_PUNCTUATION = regex.compile(f"^{_OPENING}+|(?<!{_CLOSING}){_CLOSING}+$")
 
 @dataclass(frozen=True)
 class Decoded:
-    """`is_assumed` says that the file is no Unicode, and that nobody named its encoding."""
+    """`guessed_encoding` is empty for Unicode, and where the encoding was named."""
 
     text: str
-    is_assumed: bool
+    guessed_encoding: str
 
 
 def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
@@ -49,29 +49,32 @@ def read_bytes(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
 def decode(path: Path, content: bytes, encoding: str = "") -> Decoded:
     """The text of the file `path`, with every kind of line end as a newline.
 
-    What is no Unicode is read in `encoding`, or as Windows-1252. No other is guessed: a corpus's
-    language is one that no detector has seen.
+    What is no Unicode is read in `encoding`, or as Windows-1252. No other is guessed: given the
+    choice, detectors take short French for Cyrillic or Chinese.
     """
     # Without the line ends, a last letter in Windows-1252 looks like UTF-8 that was cut short.
     whole = content + b"\n\n"
-    unicode = chardet.detect(
+    detected = chardet.detect(
         whole, max_bytes=len(whole), include_encodings=_UNICODE, no_match_encoding=None
     )["encoding"]
-    chosen = unicode or encoding or "Windows-1252"
+    chosen = detected or encoding or "Windows-1252"
     try:
-        text = io.TextIOWrapper(io.BytesIO(content), chosen).read()
-    except (LookupError, UnicodeError) as error:
+        text = content.decode(chosen)
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
         raise InputError(
-            f"{path}: not {chosen} text. Save it as UTF-8, or set encoding in the project file."
+            f"{path}, line {line}: not {chosen} text. "
+            "Save it as UTF-8, or set encoding in the project file."
         ) from error
-    return Decoded(text, is_assumed=not (unicode or encoding or content.isascii()))
+    is_certain = detected or encoding or content.isascii()
+    return Decoded(io.StringIO(text, newline=None).read(), "" if is_certain else chosen)
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     """For a file outside any corpus, where no check would report its encoding."""
     decoded = decode(path, read_bytes(path, limit))
-    if decoded.is_assumed:
-        log.warning("%s: is no Unicode, and was read as Windows-1252.", path)
+    if decoded.guessed_encoding:
+        log.warning("%s: is no Unicode, and was read as %s.", path, decoded.guessed_encoding)
     return decoded.text
 
 

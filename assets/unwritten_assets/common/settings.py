@@ -114,7 +114,7 @@ class CorpusSettings(Section):
     times_per_second: Annotated[float, Field(gt=0)] | None = None
     """For times that are not in seconds: 1000 for milliseconds, 25 for frames. It is asked for if a
     column's name suggests it."""
-    split_files: dict[Literal[*SPLITS], ProjectPath] = Field(default={})  # type: ignore[valid-type]
+    split_files: dict[Literal[*SPLITS, "all"], ProjectPath] = Field(default={})  # type: ignore[valid-type]
     """`{ train = "FILE", dev = "FILE", test = "FILE" }`. If `path` is a table, each file lists ids
     or media names, and with no `train` the other rows are train. If `path` is a folder, each is a
     table. A folder's tables that are named for splits need no key."""
@@ -139,6 +139,6 @@ class CorpusSettings(Section):
             encoding=self.encoding,
             columns=self.columns,
             times_per_second=self.times_per_second,
-            split_files={s: self.split_files[s] for s in SPLITS if s in self.split_files},
+            split_files={s: self.split_files[s] for s in (*SPLITS, "all") if s in self.split_files},
             others=tuple(paths_in({key: value for key, value in self if key not in own_keys})),
         )

@@ -4,6 +4,7 @@ import codecs
 from pathlib import Path
 
 import pandas as pd
+import pyarrow.parquet as pq
 
 from unwritten_assets.engine.provenance import Provenance
 from unwritten_corpus.errors import InputError
@@ -19,7 +20,8 @@ def read_frame(folder: Path, made: Provenance, table: str | None = None) -> pd.D
     by_name = {Path(name).stem.removeprefix("_"): name for name in files}
     parts = [name for name in files if name.endswith(".parquet") and not name.startswith("_")]
     if table is None and parts:
-        return pd.read_parquet([str(folder / name) for name in parts])  # type: ignore[arg-type]
+        frame: pd.DataFrame = pq.read_table([str(folder / name) for name in parts]).to_pandas()
+        return frame
     if table is None and files:
         own_name = made.asset.rpartition("/")[2]
         table = next((name for name in by_name if own_name.endswith(name)), next(iter(by_name)))

@@ -54,7 +54,7 @@ def read_subtitles(path: Path, encoding: str = "") -> Document:
                 )
     annotations = (_cue(start_s, end_s, "\n".join(text)) for start_s, end_s, text in cues)
     tier = AnnotationTier(TIER, tuple(sorted(annotations, key=lambda a: a.start_s)))
-    return Document(path, (tier,), is_encoding_assumed=decoded.is_assumed)
+    return Document(path, (tier,), guessed_encoding=decoded.guessed_encoding)
 
 
 def _blocks(lines: list[_Line]) -> Iterator[list[_Line]]:

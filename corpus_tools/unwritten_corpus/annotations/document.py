@@ -72,7 +72,7 @@ class Document:
     tiers: tuple[AnnotationTier, ...]
     links: tuple[MediaLink, ...] = ()
     extent_s: tuple[float, float] = (0, 0)
-    is_encoding_assumed: bool = False
+    guessed_encoding: str = ""
 
     @property
     def labels(self) -> list[str]:

@@ -121,7 +121,7 @@ def read_textgrid(path: Path, encoding: str = "") -> Document:
         document = _by_tier(path, reader)
     else:
         raise reader.error('it does not start with File type = "ooTextFile"')
-    return replace(document, is_encoding_assumed=decoded.is_assumed)
+    return replace(document, guessed_encoding=decoded.guessed_encoding)
 
 
 def _by_tier(path: Path, reader: _Reader) -> Document:

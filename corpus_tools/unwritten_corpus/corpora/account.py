@@ -11,6 +11,7 @@ from unwritten_corpus.corpora.base import Format, Source
 from unwritten_corpus.errors import InputError, UnreachableError
 from unwritten_corpus.media.kinds import kind_by_name, media_kind
 from unwritten_corpus.records import Problem, SignCorpus, SpeechCorpus
+from unwritten_corpus.splits.names import splits_by_folder
 from unwritten_corpus.storage.listing import Entry, EntryKind, entries, relative_name, walk
 from unwritten_corpus.tables.grids import TABLE_SUFFIXES
 from unwritten_corpus.text import decode, read_bytes
@@ -55,16 +56,16 @@ class Account:
 
     def read_text(self, path: Path) -> str:
         decoded = decode(path, read_bytes(path), self._encoding)
-        if decoded.is_assumed:
-            self.assumed_encoding(path)
+        self.note_encoding(path, decoded.guessed_encoding)
         return decoded.text
 
-    def assumed_encoding(self, path: Path) -> None:
-        self.set_aside(
-            path,
-            "is no Unicode, and was read as Windows-1252. If its letters are wrong, name its "
-            'encoding in the project file, as in encoding = "cp1251"',
-        )
+    def note_encoding(self, path: Path, guessed: str) -> None:
+        if guessed:
+            self.set_aside(
+                path,
+                f"is no Unicode, and was read as {guessed}. If its letters are wrong, name its "
+                'encoding in the project file, as in encoding = "cp1250"',
+            )
 
     def nothing_left(self, otherwise: str) -> InputError:
         """The error for a corpus of which nothing can be used."""
@@ -82,6 +83,10 @@ def read_corpus(form: Format, source: Source) -> SignCorpus | SpeechCorpus:
     """A corpus, with every file that its reader neither used nor named among its problems."""
     found, root = form.read(source), source.root
     if isinstance(found, SignCorpus):
+        if "split" not in source.columns and not any(clip.split for clip in found.clips):
+            splits = splits_by_folder([clip.media for clip in found.clips])
+            clips = (replace(c, split=s) for c, s in zip(found.clips, splits, strict=True))
+            found = replace(found, clips=tuple(clips))
         media = {clip.media for clip in found.clips}
     else:
         media = {*found.uncut, *(utterance.media for utterance in found.utterances)}
@@ -141,7 +146,7 @@ def _unused_folder(folder: Path, names_all: bool) -> Iterator[tuple[Path, str]]:
 
 def _could_be_input(entry: Entry) -> bool:
     path = entry.path
-    is_text = path.suffix.lower() in (*SUFFIXES, *TABLE_SUFFIXES)
+    is_text = path.suffix.lower() in (*SUFFIXES, *TABLE_SUFFIXES, ".txt")
     return is_text or bool(kind_by_name(path)) or entry.kind is EntryKind.DANGLING
 
 

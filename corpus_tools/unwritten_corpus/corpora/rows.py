@@ -52,6 +52,8 @@ class Row:
 
     def require_whole_cells(self) -> None:
         """A separator inside a sentence must not shift the cells after it."""
+        if self.line.fault:
+            raise self.error(self.line.fault)
         cells, header = self.line.cells, self.grid.header
         if any(cells[len(header) :]) and not self.grid.is_workbook:
             raise self.error(
@@ -92,8 +94,7 @@ def fixed_places(grid: Grid, names: Sequence[str]) -> Places:
 def account_for_grid(grid: Grid, places: Places, account: Account) -> None:
     """Names the columns and sheets that are not read."""
     path = grid.path
-    if grid.is_encoding_assumed:
-        account.assumed_encoding(path)
+    account.note_encoding(path, grid.guessed_encoding)
     width = max([len(grid.header), *(len(line.cells) for line in grid.lines if grid.is_workbook)])
     unused = []
     for place in sorted({*range(width)} - {*places.values()}):

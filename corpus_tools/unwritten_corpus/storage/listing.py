@@ -20,6 +20,9 @@ _LITTER = re.compile(
     | \.git.* | \.svn | \.venv | __pycache__""",
     re.IGNORECASE | re.VERBOSE,
 )
+_DOCUMENTS = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".md", ".html", ".zip", ".jpg", ".png")
+"""No reader takes these, so a link to one that leads nowhere loses nothing."""
+
 _RESULTS_MARKER = ".unwritten"
 
 
@@ -68,7 +71,8 @@ def walk(folder: Path, *, strict: bool = True, depth: int = 100) -> Iterator[Ent
                 raise
             return
         for entry in found:
-            if strict and entry.kind is EntryKind.DANGLING:
+            is_document = entry.path.suffix.lower() in _DOCUMENTS
+            if strict and entry.kind is EntryKind.DANGLING and not is_document:
                 raise UnreachableError(entry.path, "a link that leads nowhere")
             yield entry
         for entry in found:

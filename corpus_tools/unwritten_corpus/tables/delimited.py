@@ -3,11 +3,8 @@
 import csv
 import io
 import itertools
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
-
-from unwritten_corpus.errors import InputError
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -18,13 +15,19 @@ _Rule = Callable[[str], bool]
 SEPARATORS = "\t;|,"
 """Those that are rarer in sentences come first."""
 
+_LINES_IN_A_ROW = 200
+
 
 class Line(NamedTuple):
-    """`runs_on` has the cells whose separator may be punctuation: see `_running_on`."""
+    """`runs_on` has the cells whose separator may be punctuation: see `_running_on`.
+
+    `fault` is why its cells cannot be trusted, if they cannot.
+    """
 
     number: int
     cells: Sequence[str]
     runs_on: Sequence[int] = ()
+    fault: str = ""
 
 
 def first_lines(text: str, separator: str, count: int) -> list[Line]:
@@ -36,35 +39,42 @@ def first_lines(text: str, separator: str, count: int) -> list[Line]:
     ]
 
 
-def lines_below(path: Path, text: str, separator: str, header: Line) -> list[Line]:
+def lines_below(text: str, separator: str, header: Line) -> list[Line]:
     """The rows under a header, each with the line that it starts on."""
     typed = text.split("\n")[header.number - 1 :]
     is_literal = separator in "\t|" and not _is_quoted_throughout(typed, separator)
     if is_literal:
         rows = enumerate(typed[1:], start=header.number + 1)
         return [Line(n, [cell.strip() for cell in row.split(separator)]) for n, row in rows]
-    return [*_quoted_lines(path, typed[1:], separator, header)]
+    return [*_quoted_lines(typed[1:], separator, header)]
 
 
-def _reader(lines: Sequence[str], separator: str, strict: bool = True) -> "Reader":
+def _reader(lines: Iterable[str], separator: str, strict: bool = True) -> "Reader":
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _quoted_lines(path: Path, typed: list[str], separator: str, header: Line) -> Iterator[Line]:
+def _quoted_lines(typed: list[str], separator: str, header: Line) -> Iterator[Line]:
     """An open quotation mark must not eat the rows after it."""
-    reader, done = _reader([f"{line}\n" for line in typed], separator), 0
-    try:
-        for cells in reader:
-            if _are_rows(typed[done : reader.line_num], separator, len(header.cells)):
+    first = 0
+    while first < len(typed):
+        number = header.number + 1 + first
+        last = min(first + _LINES_IN_A_ROW, len(typed))
+        reader = _reader((f"{typed[k]}\n" for k in range(first, last)), separator)
+        try:
+            cells = next(reader)
+            if _are_rows(typed[first : first + reader.line_num], separator, len(header.cells)):
                 raise csv.Error("a quotation mark joins it to the rows below")
-            runs_on = _running_on(typed[done], cells, separator)
-            yield Line(header.number + 1 + done, [cell.strip() for cell in cells], runs_on)
-            done = reader.line_num
-    except csv.Error as error:
-        raise InputError(
-            f"{path}, line {header.number + 1 + done}: {error}. A cell that starts with a "
-            "quotation mark must end with one, and those inside it must be doubled."
-        ) from error
+        except csv.Error as error:
+            fault = (
+                f"{error}. A cell that starts with a quotation mark must end with one, and those "
+                "inside it must be doubled."
+            )
+            yield Line(number, typed[first].split(separator), fault=fault)
+            first += 1
+        else:
+            runs_on = _running_on(typed[first], cells, separator)
+            yield Line(number, [cell.strip() for cell in cells], runs_on)
+            first += reader.line_num
 
 
 def _are_rows(lines: Sequence[str], separator: str, width: int) -> bool:

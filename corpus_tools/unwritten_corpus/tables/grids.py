@@ -25,7 +25,7 @@ class Grid:
     path: Path
     header: Sequence[str]
     lines: Sequence[Line]
-    is_encoding_assumed: bool = False
+    guessed_encoding: str = ""
     other_sheets: Sequence[str] = ()
 
     @property
@@ -55,8 +55,8 @@ def _read(path: Path, _signature: str, names: frozenset[str], encoding: str) -> 
     headers = {separator: _header(path, lines, names) for separator, lines in ways.items()}
     separator = max(headers, key=lambda separator: headers[separator][0])
     header = headers[separator][1]
-    lines = lines_below(path, decoded.text, separator, header)
-    return Grid(path, [*map(tidy, header.cells)], _filled(lines, header), decoded.is_assumed)
+    lines = lines_below(decoded.text, separator, header)
+    return Grid(path, [*map(tidy, header.cells)], _filled(lines, header), decoded.guessed_encoding)
 
 
 def _read_workbook(path: Path, names: frozenset[str]) -> Grid:

@@ -47,9 +47,10 @@ def survey(project: Project, models: bool) -> Survey:
     stale = make_plan(store, project.select()).stale
     cleanable = []
     for corpus in store.corpora():
-        # What an interrupted run has done is in no result yet, and an unplugged corpus may seem to
-        # have fewer assets.
-        if key := next((key for key in stale if key.startswith(f"{corpus}/")), None):
+        # A stale result may hold what was withdrawn, and an unplugged corpus may seem to have fewer
+        # assets. One that was never made holds nothing.
+        made = (key for key in stale if key.startswith(f"{corpus}/") and store.folder(key).exists())
+        if key := next(made, None):
             found.postponed.append(
                 f"{corpus} cannot be cleaned yet, as {key} is stale ({stale[key]}). What was "
                 "withdrawn from it is still here. Run `unwritten run`, and clean again."
@@ -76,9 +77,12 @@ class _CorpusSurvey:
         self._store, self._corpus, self._found = project.store, corpus, found
         self._folder, self._cache = self._store.folder(corpus), self._store.cache(corpus)
         self._disputed = self._store.ownership.marker(corpus).disputed
-        stages = (stage for stage in project.stages.values() if stage.corpus == corpus)
+        stages = [stage for stage in project.stages.values() if stage.corpus == corpus]
         made = ((stage.name, self._store.provenance(stage.key)) for stage in stages)
         self._current = {name: provenance for name, provenance in made if provenance}
+        self._is_extracting = any(
+            stage.recipe.group == "features" and stage.name not in self._current for stage in stages
+        )
         self._used_keys = caches.used_keys(self._cache, self._current)
 
     def look(self, models: bool) -> None:
@@ -116,7 +120,12 @@ class _CorpusSurvey:
             # Where links do not work, and in a project that was copied, results hold copies.
             return path.stat().st_ino not in inodes and file_digest(path) not in digests
 
-        if unused := [*filter(is_unused, ours)]:
+        unused = [*filter(is_unused, ours)]
+        features = self._cache / "features"
+        if self._is_extracting and any(path.is_relative_to(features) for path in unused):
+            self._found.kept.append(f"{features}: what an unfinished run has extracted")
+            unused = [path for path in unused if not path.is_relative_to(features)]
+        if unused:
             what = f"{self._corpus}: {len(unused):,} cached files that no result uses"
             self._drop(what, unused, self._cache)
         theirs = {*names_within(self._cache)} - {MARKER}

@@ -52,8 +52,8 @@ def _inspect_document(source: Source, tier: str | None) -> None:
             _print_row(annotation.start_s, annotation.end_s, annotation.text)
     else:
         raise InputError(f"{source.path}: {document.no_such_tier([tier])}")
-    if document.is_encoding_assumed:
-        (account := Account(source)).assumed_encoding(source.path)
+    if document.guessed_encoding:
+        (account := Account(source)).note_encoding(source.path, document.guessed_encoding)
         print_account("Notes:", account.problems, sys.stderr)
 
 

@@ -41,24 +41,45 @@ def read(folder, *lines, format="elan"):
     return table(folder, "field/utterances"), named
 
 
-@pytest.mark.parametrize("first_is_annotated", [True, False])
-def test_a_session_never_gets_another_days_recording(tmp_path, first_is_annotated):
+@pytest.mark.parametrize("is_annotated", [True, False])
+@pytest.mark.parametrize(
+    ("recording", "document", "link"),
+    [
+        ("day1/ZOOM0001.WAV", "day2/talk.eaf", "./ZOOM0001.WAV"),
+        ("Maria/frog story.wav", "Jose/frog story.eaf", "./frog story.wav"),
+        ("12 March/DR0000_0012.wav", "14 April/talk.eaf", "./DR0000_0012.wav"),
+        ("audio/monday/ZOOM0001.WAV", "elan/talk.eaf", "../audio/tuesday/ZOOM0001.WAV"),
+        ("ZOOM0001.WAV", "talk.eaf", "../cardB/ZOOM0001.WAV"),
+    ],
+)
+def test_a_session_never_gets_anothers_recording(tmp_path, recording, document, link, is_annotated):
     session(tmp_path, "other")
-    write_tone(tmp_path / "c/day1/ZOOM0001.WAV", 1.2)
-    for day in ["day2", "day1"][: 1 + first_is_annotated]:
-        (tmp_path / "c" / day).mkdir(exist_ok=True)
-        write_eaf(tmp_path / "c" / day / "talk.eaf", said(day), {"./ZOOM0001.WAV": 0})
+    sound = write_tone(tmp_path / "c" / recording, 1.2)
+    if is_annotated:
+        write_eaf(sound.with_name("own.eaf"), said("own"), {f"./{sound.name}": 0})
+    (tmp_path / "c" / document).parent.mkdir(exist_ok=True)
+    write_eaf(tmp_path / "c" / document, said("stranger"), {link: 0})
     utterances, named = read(tmp_path)
-    assert "day2 translated" not in set(utterances.translation)
-    assert "day1/ZOOM0001.WAV is not taken" in named["day2/talk.eaf"]
+    assert "stranger translated" not in set(utterances.translation)
+    assert f"{recording} is not taken" in named[document]
 
 
-def test_a_recording_that_nothing_else_could_claim_is_taken_from_another_folder(tmp_path):
-    write_tone(tmp_path / "c/audio/story.wav", 1.2)
-    (tmp_path / "c/elan").mkdir()
-    write_eaf(tmp_path / "c/elan/story.eaf", said("a"), {"./story.wav": 0})
+@pytest.mark.parametrize(
+    ("recording", "document"),
+    [
+        ("audio/ZOOM0001.wav", "elan/ZOOM0001.eaf"),
+        ("rekaman/cerita.wav", "tulisan/cerita.eaf"),
+        ("rekaman/hari1/ZOOM0001.wav", "tulisan/hari1/cerita.eaf"),
+    ],
+)
+def test_a_recording_that_nothing_else_could_claim_is_taken_from_another_folder(
+    tmp_path, recording, document
+):
+    sound = write_tone(tmp_path / "c" / recording, 1.2)
+    (tmp_path / "c" / document).parent.mkdir(parents=True)
+    write_eaf(tmp_path / "c" / document, said("a"), {f"./{sound.name}": 0})
     utterances, named = read(tmp_path)
-    assert [*utterances.media] == ["audio/story.wav"] and not named
+    assert [*utterances.media] == [recording] and not named
 
 
 def close(folder, monkeypatch):

@@ -51,7 +51,6 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
         (CLEAN.replace('"', ""), "line 2: 7 cells"),
         ("id,video,translation,notes\n7,a.mp4,so, später,\n", 'line 2: "später" may be the rest'),
         ("id;audio;translation;speaker\n7;a.wav;so; später\n", 'line 2: "später" may be the rest'),
-        (CLEAN.replace('r"', "r") + "8,b.mp4,x,dev,,\n", "line 2: .* quotation mark"),
         (CLEAN.replace("dev", "held"), 'the split "held"'),
         (CLEAN.replace("62", "1"), "not after the start"),
         (CLEAN.replace("62", "soon"), '"soon" is not a time'),
@@ -67,6 +66,8 @@ def test_a_doubtful_table_is_refused_with_its_cause(tmp_path, text, cause):
     [
         ("007,b.mp4,x,dev,,", 'the id "007" is also on line 2'),
         ("8,b.mp4,x,,,", "its split is empty"),
+        ('8,b.mp4,"Stop" she said,dev,,', "quotation mark"),
+        ("8,a.mp4,x,dev,,70", "lacks a start or an end"),
         ("8,,x,dev,,", "names no media file"),
         ("8,b.mp4,x,dev,5,soon", '"soon" is not a time'),
     ],
@@ -75,6 +76,12 @@ def test_one_bad_row_is_set_aside(tmp_path, row, cause):
     found = read_table(tmp_path, f"{CLEAN}{row}\n")
     assert [clip.id for clip in found.clips] == ["007"]
     assert [(p.item_id, cause in p.reason) for p in found.problems] == [("t.csv, line 3", True)]
+
+
+def test_an_open_quotation_mark_eats_no_other_row(tmp_path):
+    found = read_table(tmp_path, CLEAN.replace('r"', "r") + '8,b.mp4,x,dev,,\n9,c.mp4,"y",dev,,\n')
+    assert [clip.id for clip in found.clips] == ["8", "9"]
+    assert [problem.item_id for problem in found.problems] == ["t.csv, line 2"]
 
 
 def test_a_duration_gives_the_end(tmp_path):

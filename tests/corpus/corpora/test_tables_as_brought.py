@@ -71,7 +71,11 @@ def test_columns_that_may_hold_times_or_splits_stop_with_a_line_that_mends_it(co
 
 
 def test_harmless_columns_are_only_listed(corpus):
-    found = read(corpus, "video,translation,age,date,notes\na.mp4,one,41,2024-05-01,set aside\n")
+    found = read(
+        corpus,
+        "video,translation,age,date,notes,words_in_sentence,elicitation_test,latitude,longitude\n"
+        "a.mp4,one,41,2024-05-01,set aside,3,frog story,4.05,9.7\n",
+    )
     assert len(found.clips) == 1
     assert all(column in str(named(found)) for column in ("age", "date", "notes"))
 
@@ -91,12 +95,14 @@ def test_common_voice_has_no_ids_no_translations_and_a_table_for_each_split(corp
     for split in ("train", "dev", "test"):
         write_tone(corpus / f"clips/{split}_1.wav", 0.5)
         header = "client_id\tpath\tsentence\tup_votes\tdown_votes\n"
-        (corpus / f"{split}.tsv").write_text(f"{header}ab12\t{split}_1.wav\tnuka {split}\t2\t0\n")
+        (corpus / f"{split}.tsv").write_text(
+            f"{header}ab12\t{split}_1.wav\tnuka {len(split)}\t2\t0\n"
+        )
     found = init(corpus)
     assert [(u.id, u.split) for u in found.utterances] == [
         (f"{split}_1", split) for split in ("train", "dev", "test")
     ]
-    assert [entry.text for entry in found.transcriptions] == ["nuka train", "nuka dev", "nuka test"]
+    assert [entry.text for entry in found.transcriptions] == ["nuka 5", "nuka 3", "nuka 4"]
 
 
 def test_a_speech_table_with_no_translations_runs_to_its_report(corpus):
@@ -124,9 +130,64 @@ def test_usual_encodings_are_read_and_one_that_is_no_unicode_is_reported(corpus,
 
 
 def test_the_project_can_name_the_encoding(corpus):
-    text = "video,translation\na.mp4,урок летом\n"
-    found = read(corpus, text, 'encoding = "cp1251"', encoding="cp1251")
-    assert found.clips[0].translation == "урок летом" and not found.problems
+    text = "video,translation\na.mp4,żółć łąka\n"
+    found = read(corpus, text, 'encoding = "cp1250"', encoding="cp1250")
+    assert found.clips[0].translation == "żółć łąka" and not found.problems
+
+
+def test_folders_that_are_named_for_splits_are_the_splits(corpus):
+    text = "video,translation\ntrain/a.mp4,x\nval/b.mp4,y\nclips/test/c.mp4,z\n"
+    assert [clip.split for clip in read(corpus, text).clips] == ["train", "dev", "test"]
+    assert not any(clip.split for clip in read(corpus, text, 'columns.split = ""').clips)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"splits/train.txt": "a\nc\n", "splits/eval.txt": "b\n"},
+        {"split_1.txt": "name|split\na|train\nb|test\nc|train\n"},
+    ],
+)
+def test_init_finds_splits_that_are_files_of_their_own(corpus, files):
+    for name, text in (files | {"t.csv": "video,translation\na.mp4,x\nb.mp4,y\nc.mp4,z\n"}).items():
+        (corpus / name).parent.mkdir(exist_ok=True)
+        (corpus / name).write_text(text)
+    assert [clip.split for clip in init(corpus).clips] == ["train", "test", "train"]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "cause"),
+    [
+        ("set", ["train-clean", "PublicTest"], "may hold the split"),
+        ("Start Time,End Time", ["0m01s,0m04s", "0m05s,0m09s"], "may hold the start"),
+        ("start,duration_ms", ["1.5,2500", "6.0,1500"], "different units"),
+    ],
+)
+def test_odd_times_and_splits_are_never_passed_over(corpus, header, cells, cause):
+    text = f"video,translation,{header}\na.mp4,x,{cells[0]}\nb.mp4,y,{cells[1]}\n"
+    with pytest.raises(InputError, match=cause):
+        read(corpus, text, 'columns.duration = "duration_ms"' if "_ms" in header else "")
+
+
+def test_init_asks_before_it_takes_unnamed_numbers_for_times(corpus):
+    (corpus / "t.csv").write_text("audio,translation,p,q\na.wav,x,4.05,9.7\nb.wav,y,3.87,11.5\n")
+    assert "CHOOSE" in command("init", corpus).output
+    assert not load_project(corpus.parent).corpora["c"].columns
+
+
+def test_init_does_not_take_recordings_for_bare_when_their_table_has_no_header(corpus):
+    for name in "abc":
+        write_tone(corpus / f"wavs/{name}.wav", 0.1)
+    (corpus / "metadata.csv").write_text("a|One two|one two\nb|Three|three\nc|Four|four\n")
+    with pytest.raises(InputError, match="has no header"):
+        command("init", corpus)
+
+
+def test_a_row_never_gets_another_sessions_recording(corpus):
+    write_tone(corpus / "day1/ZOOM0001.WAV", 0.1)
+    (corpus / "day2").mkdir()
+    found = read(corpus, "audio,translation\nZOOM0001.WAV,x\n", 'media = "c"', name="day2/t.csv")
+    assert found.utterances[0].media == "ZOOM0001.WAV"
 
 
 def test_paths_are_found_whatever_their_case_or_unicode_form(corpus):

@@ -16,6 +16,7 @@ from unwritten_corpus.corpora.annotated.pairing import (
     place_of,
 )
 from unwritten_corpus.corpora.base import Kind, Source
+from unwritten_corpus.corpora.sessions import is_other_session
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.kinds import kind_by_name, media_kind, preference, tracks
 from unwritten_corpus.storage.digests import signature
@@ -50,7 +51,7 @@ class Folder:
         elsewhere = files_under(source.media) if source.media else []
         self._media = [*dict.fromkeys([*self._own_media, *filter(media_kind, elsewhere)])]
         links = {path: _links_of(path) for path in [*self._annotation_files, *chosen]}
-        self._pairing = Pairing(links, self._media, video_only=source.kind == "sign")
+        self._pairing = Pairing(links, self._media, source.kind == "sign", source.media)
 
     def kind(self) -> Kind | None:
         """None where the files would suit either."""
@@ -118,6 +119,8 @@ class Folder:
             # Elsewhere, the same name is a copy if its form differs, and else another session.
             if not original and (stem, path.suffix.lower()) not in suffixes:
                 original = by_stem.get(stem)
+                if original and self._are_of_two_sessions(path, original):
+                    original = None
             if original and original != path:
                 copies[path] = original
             elif not original and match(self.source.files, path.name):
@@ -127,6 +130,10 @@ class Folder:
     def left_out(self) -> list[Path]:
         """The annotation files that `files` does not pick."""
         return [p for p in self._annotation_files if not match(self.source.files, p.name)]
+
+    def _are_of_two_sessions(self, one: Path, other: Path) -> bool:
+        ours, theirs = (Path(relative_name(p.parent, self.source.root)).parts for p in (one, other))
+        return is_other_session(one.stem, found_in=ours, asked_from=theirs)
 
     def _no_recording(self, document: Document, tier: AnnotationTier) -> str:
         names = dict.fromkeys(filter(None, map(link_name, document.links)))

@@ -1,7 +1,6 @@
 """Which recordings each annotation file belongs to. No link is ever fetched.
 
-Recorders start counting again on each card, so a name alone proves little. A recording is taken
-from another folder only if nothing else could claim it.
+A recording is taken from another folder only if nothing else could claim it.
 """
 
 import os
@@ -13,6 +12,7 @@ from urllib.parse import unquote
 
 from unwritten_corpus.annotations.document import MediaLink
 from unwritten_corpus.annotations.reading import SRT, VTT, has_suffix
+from unwritten_corpus.corpora.sessions import differ_in_digits, is_other_session
 from unwritten_corpus.media.kinds import MediaKind, kind_by_name, media_kind, preference
 from unwritten_corpus.storage.paths import PathFinder, is_absolute
 from unwritten_corpus.text import fold
@@ -37,6 +37,7 @@ class _Wish:
     document: Path
     stem: str
     link_folders: tuple[str, ...] = ()
+    relative_folders: tuple[str, ...] = ()
 
 
 def place_of(path: Path) -> Place:
@@ -51,8 +52,14 @@ class Pairing:
     """Pairs all the annotation files of a corpus at once, since each bears on the others."""
 
     def __init__(
-        self, links: Mapping[Path, Sequence[MediaLink]], media: Collection[Path], video_only: bool
+        self,
+        links: Mapping[Path, Sequence[MediaLink]],
+        media: Collection[Path],
+        video_only: bool,
+        media_folder: Path | None,
     ) -> None:
+        """`media_folder` is where the project says that recordings are kept."""
+        self._media_folder = media_folder
         self._links, self._finder = links, PathFinder()
         self._kinds: tuple[MediaKind, ...] = ("video",) if video_only else ("audio", "video")
         self._annotated_folders = {document.parent for document in links}
@@ -113,7 +120,9 @@ class Pairing:
             if len(found) == 1 and found[0].is_file() and media_kind(found[0]) in self._kinds:
                 return found[0]
         # A link into another session's folder says nothing of the namesake in this one.
-        names = (PurePosixPath(url) for url in _urls(link) if not _is_other_session(document, url))
+        if any(_leads_elsewhere(document, url) for url in _urls(link)):
+            return None
+        names = map(PurePosixPath, _urls(link))
         beside = (self._form((document.parent, fold(name.stem)), name.name) for name in names)
         return next(filter(None, beside), None)
 
@@ -159,18 +168,30 @@ class Pairing:
 
     def _nearest(self, wish: _Wish) -> tuple[tuple[int, int], list[Place]]:
         """By the folders that both lie in, then by the names that their other folders share."""
-        own, by_nearness = wish.document.parent.parts, dict[tuple[int, int], list[Place]]()
+        own = wish.document.parent.parts
         known = {*map(fold, own), fold(wish.document.stem), *wish.link_folders}
+        # A link to the file's own folder shows that each session keeps its recordings.
+        has_sessions = len(self._annotated_folders) > 1 or fold(own[-1]) in wish.link_folders[-1:]
+        by_nearness: dict[tuple[int, int], list[Place]] = {}
         for place in self._places.get(wish.stem, ()):
             if self._claims.get(place, set()) - {self._namesake(wish.document)}:
                 continue
             folder = place[0]
             n_shared = len(os.path.commonprefix([own, folder.parts]))  # noqa: RUF071
-            names = {*map(fold, folder.parts[n_shared:])}
-            strange = names - known
-            is_session = strange and folder in self._annotated_folders
-            sessions = [*map(fold, own[n_shared:]), *wish.link_folders]
-            if not is_session and not _differ_in_digits(strange, sessions):
+            found_in = folder.parts[n_shared:]
+            if self._media_folder and folder.is_relative_to(self._media_folder):
+                found_in = folder.parts[max(n_shared, len(self._media_folder.parts)) :]
+            names = {*map(fold, found_in)}
+            is_foreign = names - known and (
+                folder in self._annotated_folders or differ_in_digits(names, wish.link_folders)
+            )
+            if not is_foreign and not is_other_session(
+                wish.stem,
+                found_in=found_in,
+                asked_from=() if names and names <= known else own[n_shared:],
+                path_given=wish.relative_folders,
+                has_sessions=has_sessions,
+            ):
                 by_nearness.setdefault((n_shared, len(names & known)), []).append(place)
         return max(by_nearness.items(), default=((0, 0), []), key=lambda pair: pair[0])
 
@@ -190,15 +211,12 @@ def _urls(link: MediaLink) -> list[str]:
 def _wish(document: Path, link: MediaLink) -> _Wish:
     folders = (fold(part) for url in _urls(link) for part in PurePosixPath(url).parts[:-1])
     stem = PurePosixPath(_unquoted(link_name(link))).stem
-    return _Wish(document, fold(stem), tuple(folders))
+    relative = (PurePosixPath(url).parts[:-1] for url in _urls(link)[::-1] if not is_absolute(url))
+    return _Wish(document, fold(stem), tuple(folders), next(relative, ()))
 
 
-def _is_other_session(document: Path, url: str) -> bool:
-    linked, own = fold(PurePosixPath(url).parent.name), fold(document.parent.name)
-    return not is_absolute(url) and linked != own and _differ_in_digits([linked], [own])
-
-
-def _differ_in_digits(names: Collection[str], others: Collection[str]) -> bool:
-    """Whether one is to another as `day1` is to `day2`."""
-    shapes = {re.sub(r"\d+", "0", other) for other in others}
-    return any(re.sub(r"\d+", "0", name) in shapes for name in names)
+def _leads_elsewhere(document: Path, url: str) -> bool:
+    link = PurePosixPath(url)
+    return not is_absolute(url) and is_other_session(
+        link.stem, found_in=document.parent.parts[-1:], path_given=link.parts[:-1]
+    )

@@ -121,8 +121,7 @@ class _Reading:
         """False if nothing is annotated there yet."""
         account, choice = self._account, self._choice
         document = read_document(path, self._folder.source.encoding)
-        if document.is_encoding_assumed:
-            account.assumed_encoding(path)
+        account.note_encoding(path, document.guessed_encoding)
         tracks, strays = read_tracks(document, choice)
         if not tracks and any(tier.filled for tier in document.tiers):
             wanted = choice.transcription + choice.translation or choice.words

@@ -6,45 +6,47 @@ import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import chain, combinations
 from pathlib import Path
 
 from unwritten_corpus.annotations.tier_roles import USUAL_NAMES
 from unwritten_corpus.corpora.rows import Places, parse_time
+from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.kinds import kind_by_name, media_kind
+from unwritten_corpus.splits.names import split_named
 from unwritten_corpus.tables.grids import Grid
 from unwritten_corpus.text import fold
 
-SPLIT_NAMES = {
-    **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["dev", "devel", "development", "val", "valid", "validation"], "dev"),
-    **dict.fromkeys(["test", "testing"], "test"),
-}
-RANGE = re.compile(r"\[?([\d:.,]*\d)\s*(?:-+>?|[–—])\s*(\d[\d:.,]*)\]?")
+RANGE = re.compile(r"\[?([\d:.,]*\d)\s*(?:-+>?|[–—]|to)\s*(\d[\d:.,]*)\]?")
 """A start and an end in one cell."""
 
 _WORDS = {
-    "start": "start begin beginning onset from in tmin xmin inicio comienzo debut anfang beginn "
-    "inizio von desde mulai начало 开始",
-    "end": "end stop finish offset to out tmax xmax fin fim final ende fine bis hasta selesai "
-    "конец 结束",
+    "start": "start begin beginning onset tmin xmin inicio comienzo debut anfang beginn "
+    "inizio mulai начало 开始 開始 시작",
+    "end": "end stop finish offset tmax xmax fin fim final ende fine selesai "
+    "конец 结束 結束 終了 종료",
     "duration": "duration dur length len duracion duracao duree dauer durata",
     "times": "time times timestamp timecode tc span interval tiempo temps zeit tempo",
-    "untimed": "date day year age x y char fecha datum",
-    "split": "split splits partition subset holdout heldout train test dev val",
+    "untimed": "date day year age x y char fecha datum lat lon lng latitude longitude snr",
+    "split": "split splits partition subset",
     "video": "video clip mp4 film movie frames",
     "audio": "audio wav sound recording",
     "media": "path file filename filepath media",
     "person": "speaker signer participant client spk consultant locuteur hablante sprecher",
     "id": "id name key utt uttid",
     "text": "sentence text caption subtitle",
-    "translation": f"{USUAL_NAMES['translation']} english spanish french german portuguese",
-    "transcription": "transcription transcript transkription transcripcion orth orthography tx",
+    "translation": f"{USUAL_NAMES['translation']} english spanish french german portuguese tgt",
+    "transcription": "transcription transcript transkription transcripcion orth orthography tx src",
 }
+_PREPOSITIONS = {"start": "from in von desde od de", "end": "to out bis hasta do"}
+"""These name a time only on their own, or beside a word for time."""
+
+_YES_OR_NO = {"0", "1", "true", "false", "yes", "no", "y", "n", "x"}
 _LIKE_TIME = re.compile(r"-?\d[\d:.,;]*\s*(m?s|sec)?|\.\d+")
-_UNITS = {"ms": 1000, "msec": 1000, "millis": 1000, "milliseconds": 1000}
+_UNITS: dict[str, float] = {"ms": 1000, "msec": 1000, "millis": 1000, "milliseconds": 1000}
+_UNITS |= {"minutes": 1 / 60, "mins": 1 / 60}
 _COUNTED_UNITS = {"frame": 25, "frames": 25, "sample": 16000, "samples": 16000}
-_ROWS_SAMPLED, _MOST = 2000, 0.8
+_ROWS_SAMPLED, _MOST, _MOST_SPLITS = 2000, 0.8, 10
 
 Locate = Callable[[str], Sequence[Path]]
 """The files that a cell may name."""
@@ -69,6 +71,9 @@ class _Column:
         usual = _words(_WORDS[role])
         stems = {re.sub(r"(time|ms|sec|frame)s?$", "", word) for word in self.words}
         if stems.union(self.words).intersection(usual):
+            return True
+        rest = [word for word in self.words if word not in ("time", "point", "tc", "ms", "s")]
+        if len(rest) == 1 and rest[0] in _PREPOSITIONS.get(role, "").split():
             return True
         alike = difflib.get_close_matches("".join(self.words), [role], cutoff=0.8)
         return bool(alike) and len("".join(self.words)) >= len(role)
@@ -96,17 +101,38 @@ def propose(grid: Grid, settled: Places, closed: Collection[str], locate: Locate
     return proposal.places
 
 
-def likely_times_per_second(grid: Grid, places: Places) -> int | None:
-    """For times whose column says that they are not in seconds."""
+def likely_times_per_second(grid: Grid, places: Places) -> float | None:
+    """For times whose columns say that they are not in seconds."""
+    rates: dict[float, str] = {}
     for place in (places[role] for role in ("start", "end", "duration") if role in places):
         column = _Column(place, grid.header[place], grid.column(place)[:_ROWS_SAMPLED])
-        # ELAN calls seconds "ss.msec".
-        if "ss" in column.words or any(":" in cell for cell in column.filled):
-            continue
-        for unit, rate in (_UNITS | _COUNTED_UNITS).items():
-            if any(word.endswith(unit) for word in column.words):
-                return rate
-    return None
+        if rate := _rate(column):
+            rates[rate] = column.name
+    if len(rates) > 1:
+        names = " and ".join(f'"{name}"' for name in rates.values())
+        raise InputError(f"{grid.path}: {names} seem to be in different units. Give them one.")
+    return next((rate for rate in rates if rate != 1), None)
+
+
+def are_times_named(grid: Grid, places: Places) -> bool:
+    """False for times that were proposed only because of how their cells look."""
+    timed = [
+        _Column(places[r], grid.header[places[r]], ()) for r in ("start", "end") if r in places
+    ]
+    return not timed or any(c.is_called(role) for c in timed for role in ("start", "end", "times"))
+
+
+def _rate(column: _Column) -> float | None:
+    """None where neither its name nor its cells say."""
+    # ELAN calls seconds "ss.msec".
+    if "ss" in column.words or any(":" in cell for cell in column.filled):
+        return 1
+    if column.words[1:] == ["min"] and column.words[0] in ("start", "begin", "end"):
+        return _UNITS["minutes"]
+    for unit, rate in (_UNITS | _COUNTED_UNITS).items():
+        if any(word.endswith(unit) for word in column.words):
+            return rate
+    return 1 if any(re.search(r"[.,]\d*[1-9]", cell) for cell in column.filled) else None
 
 
 class _Proposal:
@@ -139,19 +165,23 @@ class _Proposal:
 
     def add_split(self) -> None:
         free = self._free()
-        by_cells = (c for c in free if c.mostly(lambda cell: cell.lower() in SPLIT_NAMES))
-        by_name = (c for c in free if c.is_called("split") and len({*c.filled}) <= 10)
-        self._assign("split", next(by_cells, None) or next(by_name, None))
+        few = [column for column in free if len({*column.filled}) <= _MOST_SPLITS]
+        by_cells = (c for c in few if c.mostly(_is_split_name))
+        by_name = (c for c in few if c.is_called("split"))
+        flags = (c for c in few if split_named(c.name) and {*map(fold, c.filled)} <= _YES_OR_NO)
+        self._assign("split", next(chain(by_cells, by_name, flags), None))
 
     def add_times(self) -> None:
         if "start" in self._closed:
             return
         timed = [c for c in self._free() if not c.is_called("untimed")]
         numbers = [column for column in timed if column.mostly(_LIKE_TIME.fullmatch)]
+        # Times that cannot be read are still times, and their rows must not get whole recordings.
+        digits = [*numbers, *(c for c in timed if c.mostly(_is_short_with_digits))]
 
         def called(role: str) -> _Column | None:
             taken = self.places.values()
-            return next((c for c in numbers if c.is_called(role) and c.place not in taken), None)
+            return next((c for c in digits if c.is_called(role) and c.place not in taken), None)
 
         # An offset ends what an onset starts. On its own, it is a start.
         offset = next((column for column in numbers if "offset" in column.words), None)
@@ -209,6 +239,15 @@ class _Proposal:
     def _assign(self, role: str, column: _Column | None) -> None:
         if column and role not in self.places and role not in self._closed:
             self.places[role] = column.place
+
+
+def _is_split_name(cell: str) -> bool:
+    """A sentence or a path may well hold the word too."""
+    return bool(split_named(cell)) and len(_words(cell)) <= 2 and not kind_by_name(cell)
+
+
+def _is_short_with_digits(cell: str) -> bool:
+    return len(cell) < 20 and any(character.isdigit() for character in cell)
 
 
 def _are_spans(first: _Column, second: _Column) -> bool:

@@ -8,7 +8,7 @@ from unwritten_corpus.corpora.base import Source
 from unwritten_corpus.corpora.rows import Places, place_of_column
 from unwritten_corpus.corpora.table.column_roles import Locate, likely_times_per_second, propose
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.media.kinds import kind_by_name
+from unwritten_corpus.media.kinds import kind_by_name, media_kind
 from unwritten_corpus.tables.grids import Grid
 
 ROLES = (
@@ -29,11 +29,10 @@ def checked_places(grid: Grid, source: Source, locate: Locate) -> Places:
     doubts = {r: p for r, p in propose(grid, places, closed, None).items() if r not in places}
     if doubts or not {"video", "audio"} & places.keys():
         raise _unmapped(grid, source, doubts, locate)
-    rate = likely_times_per_second(grid, places)
-    if rate and not source.times_per_second:
+    if not source.times_per_second and (rate := likely_times_per_second(grid, places)):
         raise InputError(
             f"{grid.path}: its times seem not to be in seconds. Add how many make a second to the "
-            f"project file:\n\n    times_per_second = {rate}"
+            f"project file:\n\n    times_per_second = {rate:g}"
         )
     return places
 
@@ -43,8 +42,10 @@ def with_proposal(grid: Grid, source: Source, locate: Locate) -> Source:
     settled = _settled(grid, source)
     places = propose(grid, settled, _closed(source), locate)
     media = places.get("video", places.get("audio"))
-    if media is not None and kind_by_name(grid.header[media]):
-        raise InputError(f"{grid.path}: has no header. Add a first row that names its columns.")
+    if media is not None and media not in settled.values():
+        name = grid.header[media]
+        if kind_by_name(name) or any(map(media_kind, locate(name))):
+            raise InputError(f"{grid.path}: has no header. Add a first row that names its columns.")
     added = {role: grid.header[place] for role, place in places.items() if role not in settled}
     given = {**source.columns, **added}
     return replace(

@@ -1,15 +1,18 @@
 """A table's row as an item."""
 
+import math
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from unwritten_corpus.corpora.annotated.items import item_id
 from unwritten_corpus.corpora.rows import Row, parse_time
-from unwritten_corpus.corpora.table.column_roles import RANGE, SPLIT_NAMES
+from unwritten_corpus.corpora.table.column_roles import RANGE
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.kinds import kind_by_name
 from unwritten_corpus.records import MAX_UTTERANCE_CHARS, Item
+from unwritten_corpus.splits.names import split_named
 from unwritten_corpus.text import fold, tidy, unescape
 
 _GROUPED, _LEAST_S = re.compile(r"[1-9]\d?[.,]\d{3}"), 0.05
@@ -23,14 +26,34 @@ def media_cell(row: Row) -> str:
     return row["video"] or row["audio"]
 
 
-def refuse_grouped_times(row: Row) -> None:
-    """One such row casts doubt on all the others, so this stops the table."""
-    start_s, end_s = parse_time(row["start"]) or 0, parse_time(row["end"]) or 0
-    if _GROUPED.fullmatch(row["end"]) and 0 < end_s - start_s < _LEAST_S:
-        raise row.error(
-            f'the end "{row["end"]}" reads as {end_s} s, which leaves no time for a sentence. '
+def refuse_grouped_times(rows: Sequence[Row]) -> None:
+    """If most such rows leave no time for a sentence, the others are misread too."""
+    grouped = [row for row in rows if _GROUPED.fullmatch(row["end"])]
+    lengths_s = [(parse_time(r["end"]) or 0) - (parse_time(r["start"]) or 0) for r in grouped]
+    brief = [row for row, length_s in zip(grouped, lengths_s, strict=True) if length_s < _LEAST_S]
+    if 2 * len(brief) > len(grouped):
+        end = brief[0]["end"]
+        raise brief[0].error(
+            f'the end "{end}" reads as {parse_time(end)} s, which leaves no time for a sentence. '
             "Write times with no thousands separator."
         )
+
+
+def engulfing(items: Sequence[Item]) -> set[str]:
+    """The ids of items that, for lack of a time, would take in another row's whole stretch."""
+    by_media: dict[str, list[Item]] = {}
+    for item in items:
+        by_media.setdefault(item.media, []).append(item)
+    ids = set()
+    for cuts in by_media.values():
+        last_start_s = max((cut.start_s for cut in cuts if cut.start_s is not None), default=-1)
+        first_end_s = min((cut.end_s for cut in cuts if cut.end_s is not None), default=math.inf)
+        for cut in cuts:
+            runs_back = cut.start_s is None and first_end_s < (cut.end_s or math.inf)
+            runs_on = cut.end_s is None and last_start_s > (cut.start_s or 0)
+            if runs_back or runs_on:
+                ids.add(cut.id)
+    return ids
 
 
 @dataclass
@@ -46,8 +69,9 @@ class RowReader:
                 f"a cell is over the limit of {MAX_UTTERANCE_CHARS:,} characters. "
                 "Give each sentence its own row."
             )
-        if row["split"] and row["split"].lower() not in SPLIT_NAMES:
+        if row["split"] and not split_named(row["split"]):
             raise InputError(f'the split "{row["split"]}" is not train, dev or test.')
+        split = split or split_named(row["split"])
         start_s, end_s = self._times(row)
         return Item(
             id=self._id(row, start_s, split),
@@ -55,7 +79,7 @@ class RowReader:
             start_s=start_s,
             end_s=end_s,
             translation=text_of(row, "translation"),
-            split=split or SPLIT_NAMES.get(row["split"].lower(), ""),
+            split=split,
         )
 
     def _times(self, row: Row) -> tuple[float | None, float | None]:
@@ -75,8 +99,9 @@ class RowReader:
     def _id(self, row: Row, start_s: float | None, split: str) -> str:
         """One that is made up goes by media and time, so that adding a row renames no other."""
         if name := tidy(row["id"]):
-            # The table of each split may count its rows from 1.
-            if fold(name) in self.lines and self.lines[fold(name)].grid is not row.grid:
+            # Each split may count its rows from 1.
+            other = self.lines.get(fold(name))
+            if other and (other.grid is not row.grid or other["split"] != row["split"]):
                 name = f"{split}_{name}"
             if first := self.lines.get(fold(name)):
                 place = f"line {first.line.number} of {first.grid.path.name}"

@@ -1,10 +1,11 @@
 """The recordings that the rows of a table name."""
 
 from collections.abc import Iterable
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from unwritten_corpus.corpora.base import Source
 from unwritten_corpus.corpora.rows import Row
+from unwritten_corpus.corpora.sessions import is_other_session
 from unwritten_corpus.corpora.table.items import media_cell
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.storage.listing import relative_name
@@ -34,10 +35,11 @@ class TableMedia:
         """Every file or frame folder that a cell may name."""
         typed = _typed(cell)
         if typed not in self._followed:
-            found = (self._finder.follow(folder, typed) for folder in self._folders)
-            self._followed[typed] = next(filter(None, found), [])
+            followed = (self._finder.follow(folder, typed) for folder in self._folders)
+            self._followed[typed] = next(filter(None, followed), [])
             if not self._followed[typed]:
-                self._searched[typed] = self._finder.search(typed)
+                found = self._finder.search(typed)
+                self._searched[typed] = [p for p in found if not self._is_elsewhere(typed, p)]
         return self._followed[typed] or self._searched[typed]
 
     def paths(self, cell: str) -> list[Path]:
@@ -64,6 +66,16 @@ class TableMedia:
         # A path that is absolute stays so, and outlives a move of the table.
         is_as_typed = not found or (is_absolute(typed) and found[0] == Path(typed))
         return typed if is_as_typed else names[0]
+
+    def _is_elsewhere(self, typed: str, found: Path) -> bool:
+        top = next(folder for folder in self._folders if found.is_relative_to(folder))
+        is_above_table = self._root.is_relative_to(top)
+        return is_other_session(
+            found.stem,
+            found_in=found.parent.relative_to(top).parts,
+            asked_from=self._root.relative_to(top).parts if is_above_table else (),
+            path_given=() if is_absolute(typed) else PurePosixPath(typed).parts[:-1],
+        )
 
 
 def _typed(cell: str) -> str:

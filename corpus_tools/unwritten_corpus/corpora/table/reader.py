@@ -6,11 +6,20 @@ from pathlib import Path
 from unwritten_corpus.corpora.account import Account
 from unwritten_corpus.corpora.base import Contents, Format, Source
 from unwritten_corpus.corpora.rows import Places, Row, account_for_grid, rows_of
+from unwritten_corpus.corpora.table.column_roles import are_times_named
 from unwritten_corpus.corpora.table.columns import ROLES, checked_places, with_proposal
-from unwritten_corpus.corpora.table.items import RowReader, refuse_grouped_times, text_of
+from unwritten_corpus.corpora.table.items import (
+    RowReader,
+    engulfing,
+    media_cell,
+    refuse_grouped_times,
+    text_of,
+)
 from unwritten_corpus.corpora.table.media import TableMedia
 from unwritten_corpus.corpora.table.split_files import (
+    ALL,
     SplitLists,
+    lists_near,
     named_for_splits,
     split_files_line,
 )
@@ -90,6 +99,13 @@ def proposed(source: Source) -> Source:
     return with_proposal(_grid(path, source), source, TableMedia(source).locate)
 
 
+def are_times_sure(source: Source) -> bool:
+    """Whether the columns of its times are named as such, or its rows share recordings."""
+    table = _open(source, TableMedia(source))[0]
+    cells = [media_cell(row) for row in table.rows]
+    return are_times_named(table.grid, table.places) or len({*cells}) < len(cells)
+
+
 def split_lists_beside(source: Source) -> dict[str, Path]:
     """Files beside a table with no splits that are named for one, and list some of its rows."""
     tables = _open(source, TableMedia(source))
@@ -98,10 +114,10 @@ def split_lists_beside(source: Source) -> dict[str, Path]:
     if any(table.split or "split" in table.places for table in tables):
         return {}
     rows, lists = tables[0].rows, {}
-    for split, paths in named_for_splits(source.root).items():
+    for split, paths in lists_near(source.root).items():
         for path in (path for path in paths if path != source.path):
             with (account := Account(source)).trying(path):
-                if SplitLists({split: path}, rows, account).is_part_of(rows):
+                if SplitLists({split: path}, rows, account).divides(rows):
                     lists[split] = path
     return lists
 
@@ -115,8 +131,8 @@ def _items(
     has_splits = any(row["split"] for row, _ in rows)
     media.claim(media.cell(row) for row, _ in rows)
     reader, found = RowReader(source.times_per_second or 1), []
+    refuse_grouped_times([row for row, _ in rows])
     for row, split in rows:
-        refuse_grouped_times(row)
         with account.trying(row.name(account)):
             row.require_whole_cells()
             if not media.cell(row):
@@ -125,7 +141,11 @@ def _items(
             if has_splits and row["translation"] and not (split or row["split"]):
                 raise InputError("its split is empty, though other rows have one. Give it one.")
             found.append((row, reader.item(row, media.name(media.cell(row)), split)))
-    return found
+    untimed = engulfing([item for _, item in found])
+    for row in (row for row, item in found if item.id in untimed):
+        reason = "lacks a start or an end, so it would take in other rows' sentences. Give it both"
+        account.set_aside(row.name(account), reason)
+    return [(row, item) for row, item in found if item.id not in untimed]
 
 
 def _open(source: Source, media: TableMedia) -> list[_Table]:
@@ -146,6 +166,8 @@ def _table_files(source: Source) -> dict[str, Path]:
     """By split, or under "" the one table."""
     if not source.path.is_dir():
         return {"": source.path}
+    if ALL in source.split_files:
+        raise InputError(f"{source.path}: is a folder. With split_files.all, path is the table.")
     if source.split_files:
         return dict(source.split_files)
     named = named_for_splits(source.path)

@@ -9,12 +9,12 @@ from unwritten_corpus.annotations.reading import has_suffix
 from unwritten_corpus.corpora import FORMATS
 from unwritten_corpus.corpora.base import Source
 from unwritten_corpus.corpora.table import reader as table
-from unwritten_corpus.corpora.table.split_files import split_in_name
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.kinds import media_kind
 from unwritten_corpus.records import SPLITS
+from unwritten_corpus.splits.names import split_named
 from unwritten_corpus.storage.listing import EntryKind, files_under, walk
-from unwritten_corpus.tables.grids import TABLE_SUFFIXES
+from unwritten_corpus.tables.grids import TABLE_SUFFIXES, read_grid
 
 _PUBLISHED = "griko", "mboshi", "phoenix"
 _ARCHIVE_LEVELS = 3
@@ -38,19 +38,23 @@ def layouts(corpus: Path) -> list[Layout]:
     ]
     if corpus.is_file():
         return annotated or [_table(Source(corpus), corpus.parent)]
-    tables, refusals = [], []
+    tables, refusals = [], {}
     for path in (file for file in files if has_suffix(file, TABLE_SUFFIXES)):
         try:
             tables.append(_table(Source(path), corpus))
         except InputError as error:
-            refusals.append(error)
+            refusals[path] = error
     # Beside annotation files, a table with no text only describes the recordings.
     tables = [layout for layout in tables if not annotated or _has_text(layout.source)]
     if found := [*annotated, *(_joined(tables, corpus) or tables)]:
         return found
-    if any(map(media_kind, files)):
+    recordings = [*filter(media_kind, files)]
+    for path, refusal in refusals.items():
+        if _names_any(path, recordings):
+            raise refusal
+    if recordings:
         return [Layout("elan", Source(corpus))]
-    raise next(iter(refusals), None) or InputError(
+    raise next(iter(refusals.values()), None) or InputError(
         f"{corpus}: holds no ELAN, Praat or subtitle file, no table and no recording. "
         "Give the folder that holds the corpus."
     )
@@ -79,6 +83,16 @@ def _table(source: Source, corpus: Path) -> Layout:
     return Layout("table", replace(source, split_files=split_files))
 
 
+def _names_any(table_file: Path, recordings: Sequence[Path]) -> bool:
+    """Then the recordings are not bare, though their table cannot be read as it is."""
+    stems = {recording.stem for recording in recordings}
+    with suppress(InputError):
+        grid = read_grid(table_file, ())
+        rows = [grid.header, *(line.cells for line in grid.lines)]
+        return any(Path(cell).stem in stems for row in rows for cell in row)
+    return False
+
+
 def _has_text(source: Source) -> bool:
     contents = table.contents(source)
     return contents.transcriptions or contents.translations
@@ -88,7 +102,7 @@ def _joined(tables: Sequence[Layout], corpus: Path) -> list[Layout]:
     """Tables that are each named for a split, or lie in a folder that is, make one corpus."""
     by_split: dict[str, list[Path]] = {}
     for path in (layout.source.path for layout in tables):
-        if split := split_in_name(path) or split_in_name(path.parent.relative_to(corpus)):
+        if split := split_named(path.stem) or split_named(path.parent.relative_to(corpus).name):
             by_split.setdefault(split, []).append(path)
     if len(by_split) < 2 or any(len(paths) > 1 for paths in by_split.values()):
         return []

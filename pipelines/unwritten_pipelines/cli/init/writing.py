@@ -10,6 +10,7 @@ from unwritten_corpus.corpora.account import INPUTS_USED
 from unwritten_corpus.corpora.annotated.folders import Folder
 from unwritten_corpus.corpora.base import Source
 from unwritten_corpus.corpora.table.columns import columns_line
+from unwritten_corpus.corpora.table.reader import are_times_sure
 from unwritten_corpus.corpora.table.split_files import split_files_line
 from unwritten_corpus.errors import InputError, reaching
 from unwritten_corpus.records import Problem, SignCorpus
@@ -88,11 +89,16 @@ def _propose_layout(proposal: Proposal, layout: Layout, here: Path) -> None:
         lines.append(split_files_line(source.split_files, here))
     if source.media:
         lines.append(f"media = {quoted_path(source.media, here)}")
-    if source.columns:
+    if source.columns and not are_times_sure(source):
+        untimed = {role: name for role, name in source.columns.items() if role != "end"}
+        choices = [columns_line(source.columns), columns_line(untimed | {"start": ""})]
+        note = "Two columns look like a start and an end. Take the first line if they are."
+        proposal.ask("the columns", note, choices)
+    elif source.columns:
         lines.append(columns_line(source.columns))
     if source.times_per_second:
         lines.append(f"times_per_second = {source.times_per_second:g}")
         if source.times_per_second != 1000:
-            note = "The times count frames or samples. Correct the line above to their rate."
+            note = "The times are not in seconds. Correct the line above to their rate."
             proposal.ask("the rate of the times", note, [])
     lines += HINTS[form.contents(source).kind]
