@@ -20,7 +20,7 @@ from unwritten_assets.common.settings import (
 )
 from unwritten_assets.sign.settings import SignSettings
 from unwritten_assets.speech.settings import SpeechSettings
-from unwritten_corpus.corpora import FORMATS
+from unwritten_corpus.corpora import format_named
 from unwritten_corpus.corpora.base import Contents, Kind
 from unwritten_corpus.errors import InputError, suggestion
 from unwritten_corpus.text import read_text
@@ -106,7 +106,7 @@ def read_corpus_settings(
         raise InputError(
             f"{path}: corpora.{name}.{key} does not apply to a {contents.kind} corpus."
         )
-    decided = {"kind": contents.kind} if "kind" in FORMATS[common.format].keys else {}
+    decided = {"kind": contents.kind} if "kind" in format_named(common.format).keys else {}
     settings = _validated(model, table | decided, path, place)
     if isinstance(settings, SpeechSettings) and not trouble:
         _require_gold_for_own(settings, contents, f"{path}: corpora.{name}")

@@ -1,9 +1,11 @@
 """Trained models at work on new recordings, with no corpus at hand."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +15,7 @@ from unwritten_assets.engine.store import open_store
 from unwritten_assets.sign.training import BACKBONE, MODEL
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.video import sample_frames
+from unwritten_corpus.outside import OutsideCode, names_code
 from unwritten_corpus.records import VIDEO_FPS
 from unwritten_models.sign.features.preprocessing import Preprocessing
 from unwritten_models.sign.features.store import Features
@@ -36,8 +39,9 @@ class SeenVideo:
 class SignModel:
     """A translator, with the backbone and the preprocessing that it was trained with."""
 
-    def __init__(self, folder: Path) -> None:
-        self.translator, preprocessing = Translator.load(folder / MODEL)
+    def __init__(self, folder: Path, encoders: Iterable[str] = ()) -> None:
+        """`encoders` names, as `module:name`, the user's own code that the model may import."""
+        self.translator, preprocessing = Translator.load(folder / MODEL, encoders=encoders)
         if preprocessing is None:
             raise InputError(
                 f"{folder}: this model learned from precomputed features, so it cannot read video."
@@ -93,6 +97,28 @@ def find_sign_model(project: Path, model: str | None) -> Path:
     if len(fitting) != 1:
         raise InputError(f"{file}: choose a model with --model. It has {', '.join(keys)}.")
     return store.folder(fitting[0])
+
+
+def project_encoders(project: Path) -> list[OutsideCode]:
+    """The user's own encoders that a project names and has. None if there is no such project."""
+    try:
+        file = find_project_file(project)
+        corpora = read_top_level(file).corpora
+    except InputError:
+        return []
+    encoders = []
+    for name in _encoders_in(corpora):
+        with suppress(InputError):
+            encoders.append(OutsideCode.locate(name, file.parent))
+    return encoders
+
+
+def _encoders_in(table: dict[str, Any]) -> Iterator[str]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _encoders_in(value)
+        elif key == "encoder" and names_code(value):
+            yield value
 
 
 def _last_search(folder: Path) -> SearchSettings:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from unwritten_assets.engine.handles import Table
 from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
-from unwritten_corpus.corpora import FORMATS
+from unwritten_corpus.corpora import format_named
 from unwritten_corpus.corpora.account import INPUTS_USED, read_corpus, unused
 from unwritten_corpus.corpora.base import Contents, Format, Source
 from unwritten_corpus.errors import InputError, reaching
@@ -42,7 +42,7 @@ class Corpus:
 
     @property
     def reader(self) -> Format:
-        return FORMATS[self.format]
+        return format_named(self.format)
 
     def contents(self) -> Contents:
         with self._reached() as form:

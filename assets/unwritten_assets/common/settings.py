@@ -2,6 +2,8 @@
 
 import codecs
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -12,19 +14,44 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     model_validator,
 )
 
 from unwritten_assets.engine.stage import paths_in
-from unwritten_corpus.corpora import FORMATS
+from unwritten_corpus.corpora import FORMATS, format_named
 from unwritten_corpus.corpora.base import Kind, Source, TierChoice
 from unwritten_corpus.corpora.table.columns import ROLES
+from unwritten_corpus.errors import InputError
+from unwritten_corpus.outside import OutsideCode, names_code
 from unwritten_corpus.records import SPLITS
 
 
 def resolve(path: Path, info: ValidationInfo) -> Path:
     """Paths are relative to the project file, whose folder is the validation context."""
     return Path(info.context or "").joinpath(path.expanduser()).resolve()
+
+
+@contextmanager
+def as_mistake() -> Iterator[None]:
+    """Within a validator, so that the error is given with its key of the project file."""
+    try:
+        yield
+    except InputError as error:
+        raise ValueError(str(error).removesuffix(".")) from None
+
+
+def outside_code(text: str, info: ValidationInfo) -> OutsideCode:
+    """Imports it, so that a mistake shows before hours of other work."""
+    with as_mistake():
+        code = OutsideCode.locate(text, Path(info.context or ""))
+        code.load()
+    return code
+
+
+def _ours_or_outside(value: Any, ours: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
+    return outside_code(value, info) if names_code(value) else ours(value)
 
 
 def _plain_name(name: str) -> str:
@@ -53,6 +80,8 @@ def distinct_names(named: dict[str, Any]) -> dict[str, Any]:
 ProjectPath = Annotated[Path, AfterValidator(resolve)]
 Name = Annotated[str, AfterValidator(_plain_name)]
 Lowered = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+OrOutside = WrapValidator(_ours_or_outside)
+"""Also takes `module:name`, as it is written. It goes after the validators of our own names."""
 Count = Annotated[int, Field(gt=0)]
 
 
@@ -85,8 +114,9 @@ class Tiers(Section):
 class CorpusSettings(Section):
     """What sign and speech corpora have in common."""
 
-    format: Annotated[Literal[*FORMATS], Lowered]  # type: ignore[valid-type]
-    """[How the corpus is laid out](formats.md)."""
+    format: Annotated[Literal[*FORMATS], Lowered, OrOutside]  # type: ignore[valid-type]
+    """[How the corpus is laid out](formats.md). [Your own](extending.md#a-format) is named as
+    `"module:name"`."""
     path: ProjectPath
     """The corpus's folder or file."""
     schedule: str | None = None
@@ -121,7 +151,9 @@ class CorpusSettings(Section):
 
     @model_validator(mode="after")
     def _no_idle_keys(self) -> Self:
-        for key in sorted(self.model_fields_set - {*FORMATS[self.format].keys}):
+        with as_mistake():
+            heeded = format_named(self.format).keys
+        for key in sorted(self.model_fields_set - set(heeded)):
             if heeding := [name for name, form in FORMATS.items() if key in form.keys]:
                 raise ValueError(f"{key} applies only to the format {' or '.join(heeding)}")
         return self

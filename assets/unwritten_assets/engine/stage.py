@@ -19,6 +19,7 @@ from pydantic import BaseModel
 
 from unwritten_assets.engine.handles import CHOSEN, Asset, Table, assets_in
 from unwritten_corpus.errors import InputError
+from unwritten_corpus.outside import OutsideCode
 from unwritten_corpus.records import Problem
 from unwritten_corpus.storage.digests import digest_of
 from unwritten_corpus.storage.memo import Memo
@@ -245,6 +246,8 @@ def plain(value: Any) -> Any:
     """Settings as JSON values. A path counts by its content, not its place, so it is left out."""
     if isinstance(value, Asset):
         return value.name
+    if isinstance(value, OutsideCode):
+        return f"{value}, code {value.digest}"
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {
             f.name: plain(getattr(value, f.name)) for f in dataclasses.fields(value) if f.compare

@@ -15,6 +15,7 @@ from unwritten_assets.sign.translations import Translations
 from unwritten_corpus.media.footage import Footage
 from unwritten_corpus.media.video import sample_frames
 from unwritten_corpus.media.video_writing import write_video
+from unwritten_corpus.outside import OutsideCode
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import VIDEO_FPS, Clip
 from unwritten_corpus.storage.digests import file_digest
@@ -41,12 +42,17 @@ class SegmentAttention(Table[Attention]):
 
 @recipe("translation", makes=SegmentAttention, version=1, uses_device=True)
 def attention(
-    step: Step, model: TrainedModel, features: Chosen[Features], splits: Splits
+    step: Step,
+    model: TrainedModel,
+    features: Chosen[Features],
+    splits: Splits,
+    *,
+    encoders: tuple[OutsideCode, ...] = (),
 ) -> Outcome:
     """How much the encoder's inter-scale attention draws on each segment of each clip."""
     from unwritten_models.sign.translator import Translator
 
-    translator, _ = Translator.load(step.path(model) / MODEL)
+    translator, _ = Translator.load(step.path(model) / MODEL, encoders=encoders)
     store = FeatureStore(step.path(features))
     plan = translator.blueprint
     rows = []

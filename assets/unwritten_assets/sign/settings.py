@@ -1,8 +1,9 @@
 """The settings of a sign corpus."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -10,6 +11,7 @@ from pydantic import (
     Field,
     NonNegativeInt,
     ValidationInfo,
+    ValidatorFunctionWrapHandler,
     field_validator,
     model_validator,
 )
@@ -22,11 +24,14 @@ from unwritten_assets.common.settings import (
     ProjectPath,
     Section,
     distinct_names,
+    outside_code,
     resolve,
 )
+from unwritten_corpus.outside import OutsideCode, names_code
 from unwritten_corpus.records import VIDEO_FPS
 from unwritten_models.sign.features.preprocessing import Framing, Preprocessing
 from unwritten_models.sign.settings import (
+    Architecture,
     FinetuningSettings,
     ModelSettings,
     SearchSettings,
@@ -158,6 +163,17 @@ class Experiment(Section):
     search: SearchSettings = SearchSettings()
     """[How a translation is searched for](sign.md#translating-new-video)."""
 
+    @field_validator("model", mode="wrap")
+    @classmethod
+    def _outside_encoder(
+        cls, table: Any, validate: ValidatorFunctionWrapHandler, info: ValidationInfo
+    ) -> Any:
+        """`ModelSettings` lists only our encoders, since the models know nothing of pydantic."""
+        if not isinstance(table, dict) or not names_code(table.get("encoder")):
+            return validate(table)
+        others = {key: value for key, value in table.items() if key != "encoder"}
+        return replace(validate(others), encoder=outside_code(table["encoder"], info))
+
 
 class SignSettings(CorpusSettings, Experiment):
     frame_rate: Annotated[float, Field(ge=1, le=1000)] = VIDEO_FPS
@@ -227,7 +243,16 @@ class SignSettings(CorpusSettings, Experiment):
 
     def system_name(self, experiment: str) -> str:
         model = self.model
-        return experiment or (model.encoder if model.is_recurrent else f"tspnet-{model.encoder}")
+        if experiment or model.is_recurrent:
+            return experiment or model.encoder
+        encoder: str = model.encoder
+        if isinstance(encoder, OutsideCode):
+            return (
+                f"tspnet-{encoder.name}"
+                if encoder.name not in get_args(Architecture)
+                else str(encoder)
+            )
+        return f"tspnet-{encoder}"
 
     @property
     def preprocessing(self) -> Preprocessing:

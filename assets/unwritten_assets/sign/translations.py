@@ -17,6 +17,7 @@ from unwritten_corpus.metrics import published
 from unwritten_corpus.metrics.scores import Entrant, with_published
 from unwritten_corpus.metrics.translation import PROTOCOLS, constant_sentence
 from unwritten_corpus.metrics.translation_table import translation_table
+from unwritten_corpus.outside import OutsideCode
 from unwritten_models.sign.features.preprocessing import Backbone, Framing
 from unwritten_models.sign.features.store import FeatureStore
 from unwritten_models.sign.settings import SearchSettings
@@ -69,11 +70,12 @@ def translations(
     search: SearchSettings,
     root: Path,
     framing: Framing,
+    encoders: tuple[OutsideCode, ...] = (),
 ) -> Outcome:
     """Every usable clip translated by beam search, whether or not it has a translation."""
     from unwritten_models.sign.translator import Translator
 
-    translator, _ = Translator.load(step.path(model) / MODEL)
+    translator, _ = Translator.load(step.path(model) / MODEL, encoders=encoders)
     store = FeatureStore(step.path(features))
     split = {row.clip_id: row.split for row in step.read(splits) if not row.left_out}
     lengths = {name: store.clips[name].positions for name in split}

@@ -1,6 +1,9 @@
 """The settings of a speech corpus."""
 
-from collections.abc import Sequence
+import re
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, model_validator
@@ -10,33 +13,49 @@ from unwritten_assets.common.settings import (
     Count,
     Lowered,
     Name,
+    OrOutside,
     ProjectPath,
     Section,
+    as_mistake,
     distinct_names,
 )
 from unwritten_corpus.errors import suggestion
+from unwritten_corpus.outside import OutsideCode
 from unwritten_corpus.text import tidy
+from unwritten_models.speech.outside import outside_aligner, outside_segmenter
 from unwritten_models.speech.protocols import System
 from unwritten_models.speech.systems import ALIGNERS, AUDIO_SEGMENTERS, SEGMENTERS, AnySystem
 
+_KEYWORDS = "all", "best"
+_SCORES = "scores"
+_ALIGNER_NAMES = [*(system.name for system in ALIGNERS), "forced"]
+_SEGMENTER_NAMES = [system.name for system in (*SEGMENTERS, *AUDIO_SEGMENTERS)]
+
 _Names = Annotated[
-    tuple[Annotated[str, Lowered], ...],
+    tuple[Annotated[str, Lowered, OrOutside], ...],
     BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
 ]
 
 
 class Task(Section):
     systems: _Names = ("best",)
-    """`"best"`, `"all"` or [a list of names](project-file.md#choosing-speech-systems). The
-    baselines always run."""
+    """`"best"`, `"all"` or [a list of names](project-file.md#choosing-speech-systems), among
+    which [your own](extending.md) are `"module:name"`. The baselines always run."""
     seeds: Annotated[int, Field(gt=0, le=100)] = 1
     """How many seeds to run, for a mean and a spread."""
     seed: Annotated[NonNegativeInt, Field(lt=2**31)] = 0
     """The first seed. Exports show its run."""
 
     def chosen(self, registry: Sequence[AnySystem], input_name: str) -> list[AnySystem]:
+        """Those of ours that run on this input, and then the user's own of the same kind."""
         best = [s for s in registry if input_name in s.best_on and "best" in self.systems]
-        return [s for s in registry if s.baseline or s in best or self.wants(s.name)]
+        ours = [s for s in registry if s.baseline or s in best or self.wants(s.name)]
+        kind = type(registry[0])
+        return ours + [system for system in self.outside() if isinstance(system, kind)]
+
+    @abstractmethod
+    def outside(self) -> Sequence[System[Any, Any]]:
+        """The systems that are named as `module:name`."""
 
     def wants(self, name: str) -> bool:
         return name in self.systems or "all" in self.systems
@@ -44,15 +63,31 @@ class Task(Section):
     def seeds_of(self, system: System[Any, Any]) -> tuple[int, ...]:
         return tuple(range(self.seed, self.seed + self.seeds)) if system.seeded else (0,)
 
-    def _check(self, names: Sequence[str], own: dict[str, Any]) -> Self:
-        known = ["all", "best", *names]
+    def _named_code(self, ours: Sequence[str], own: Iterable[str]) -> list[tuple[OutsideCode, str]]:
+        """Each is named after its function, and after its module too if that is not enough."""
+        codes = list(dict.fromkeys(name for name in self.systems if isinstance(name, OutsideCode)))
+        names = [*_KEYWORDS, _SCORES, *ours, *own, *(code.name for code in codes)]
+        uses = Counter(map(_folded, names))
+        return [
+            (code, code.name if uses[_folded(code.name)] == 1 else re.sub("[.:]", "-", code))
+            for code in codes
+        ]
+
+    def _check(self, ours: Sequence[str], own: dict[str, Any]) -> Self:
+        known = [*_KEYWORDS, *ours]
         for name in self.systems:
-            if name not in known:
+            if name not in known and not isinstance(name, OutsideCode):
                 raise ValueError(f'there is no system "{name}". {suggestion(name, known)[:-1]}')
-        reserved = [*known, "scores"]
-        if taken := [name for name in own if name.lower().replace("_", "-") in reserved]:
+        if taken := [name for name in own if _folded(name) in (*known, _SCORES)]:
             raise ValueError(f'"{taken[0]}" names one of ours. Give yours another name')
+        with as_mistake():
+            self.outside()
         return self
+
+
+def _folded(name: str) -> str:
+    """Names that are equal in this form would name one asset."""
+    return name.lower().replace("_", "-")
 
 
 class AlignmentTask(Task):
@@ -62,7 +97,10 @@ class AlignmentTask(Task):
 
     @model_validator(mode="after")
     def _known(self) -> Self:
-        return self._check([*(system.name for system in ALIGNERS), "forced"], self.own)
+        return self._check(_ALIGNER_NAMES, self.own)
+
+    def outside(self) -> Sequence[System[Any, Any]]:
+        return [outside_aligner(*named) for named in self._named_code(_ALIGNER_NAMES, self.own)]
 
 
 class OwnWords(Section):
@@ -82,7 +120,10 @@ class WordTask(Task):
 
     @model_validator(mode="after")
     def _known(self) -> Self:
-        return self._check([system.name for system in SEGMENTERS + AUDIO_SEGMENTERS], self.own)
+        return self._check(_SEGMENTER_NAMES, self.own)
+
+    def outside(self) -> Sequence[System[Any, Any]]:
+        return [outside_segmenter(*named) for named in self._named_code(_SEGMENTER_NAMES, self.own)]
 
 
 def _side(channel: Any) -> Any:

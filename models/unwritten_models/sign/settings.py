@@ -29,7 +29,7 @@ MAX_TOKENS = 1024
 @dataclass(frozen=True)
 class ModelSettings:
     encoder: Architecture = "joint"
-    """The architecture."""
+    """The architecture. [Your own](extending.md#a-sign-encoder) is named as `"module:name"`."""
     widths: tuple[int, ...] = ()
     """The window widths to read, among those extracted. With none, all are read. The narrowest
     gives the pivots."""
@@ -68,7 +68,7 @@ class ModelSettings:
 
     @property
     def is_recurrent(self) -> bool:
-        return self.encoder.startswith("rnn")
+        return self.encoder in ("rnn", "rnn-luong", "rnn-bahdanau")
 
 
 @dataclass(frozen=True)

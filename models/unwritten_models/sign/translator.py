@@ -1,6 +1,7 @@
 """A translator: a network with all that is needed to use it, and the file that holds them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import torch
 from numpy.typing import NDArray
 
 from unwritten_corpus.errors import InputError
+from unwritten_corpus.outside import OutsideCode, names_code
 from unwritten_corpus.progress import Progress
 from unwritten_models.devices import torch_device
 from unwritten_models.sign.features.store import Features
@@ -93,18 +95,39 @@ class Translator:
 
     @classmethod
     def load(
-        cls, path: Path, device: str | None = None
+        cls, path: Path, device: str | None = None, encoders: Iterable[str] = ()
     ) -> tuple["Translator", dict[str, Any] | None]:
-        """The translator, and the preprocessing that was saved with it."""
+        """The translator, and the preprocessing that was saved with it.
+
+        A model with a user's own encoder opens only if `encoders` names that, as `module:name`.
+        """
         tensors, notes = load_tensors(path)
         if "blueprint" not in notes:
             raise InputError(f"{path}: not a translation model.")
         stored = _with_tuples(notes["blueprint"])
-        settings = ModelSettings(**_with_tuples(stored.pop("settings")))
+        chosen = _with_tuples(stored.pop("settings"))
+        is_outside = names_code(chosen["encoder"])
+        if is_outside:
+            chosen["encoder"] = _permitted(path, chosen["encoder"], encoders)
+        settings = ModelSettings(**chosen)
         with torch.random.fork_rng(devices=[]):
             translator = cls(Blueprint(settings, **stored), device)
-        translator.network.load_state_dict(tensors)
+        misfit = f"does not fit the weights in {path}, so its code has changed"
+        with chosen["encoder"].blamed(misfit) if is_outside else nullcontext():
+            translator.network.load_state_dict(tensors)
         return translator, notes["preprocessing"]
+
+
+def _permitted(path: Path, needed: str, encoders: Iterable[str]) -> OutsideCode:
+    """A file from anywhere may name any module, so its word alone imports nothing."""
+    named = next((name for name in encoders if name == needed), None)
+    if named is None:
+        raise InputError(
+            f"{path}: this model needs the encoder {needed!r}, which is not part of Unwritten. "
+            "If you trust that code, install it and name it: as model.encoder in the project "
+            f"file, or with encoders=[{needed!r}] in Python."
+        )
+    return named if isinstance(named, OutsideCode) else OutsideCode.locate(needed, Path.cwd())
 
 
 def _with_tuples(stored: dict[str, Any]) -> dict[str, Any]:

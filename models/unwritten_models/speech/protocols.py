@@ -4,11 +4,13 @@ import operator
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import cycle, pairwise
 from typing import Any, Generic, TypeVar
 
 from unwritten_corpus.errors import InputError
+from unwritten_corpus.outside import OutsideCode
 from unwritten_corpus.records import Span
 from unwritten_models.speech.inputs import Alignment, Cuts, Spoken, Unsegmented
 
@@ -23,9 +25,10 @@ TRANSLATION, SPEECH, ATTENTION, ALIGNMENT = "translation", "speech", "attention"
 class System(ABC, Generic[Input, Answer]):
     """`reads` names what it looks at besides its symbols or the spectrum, and it gets no more.
 
-    `function` is the algorithm, which provenance names. If that takes other arguments than a corpus
-    and a seed, `entry` is the function that does. A baseline is in every table. `best_on` names the
-    inputs on which it is our best. Raise `version` when a change alters the system's output.
+    `function` is the algorithm, which provenance names. If that takes other arguments than a
+    corpus and a seed, `entry` is the function that does. A baseline is in every table. `best_on`
+    names the inputs on which it is our best. Raise `version` when a change alters the system's
+    output. For a user's own system, it is the digest of its `code`.
     """
 
     name: str
@@ -35,14 +38,17 @@ class System(ABC, Generic[Input, Answer]):
     seeded: bool = False
     baseline: bool = False
     best_on: tuple[str, ...] = field(default=(), compare=False)
-    version: int = 1
+    version: int | str = 1
     entry: str = field(default="", compare=False)
+    code: OutsideCode | None = field(default=None, compare=False)
 
     @property
     def needs_translation(self) -> bool:
         return any(read in self.reads for read in (TRANSLATION, ATTENTION, ALIGNMENT))
 
     def load(self) -> Callable[[Sequence[Input], int], Sequence[Answer]]:
+        if self.code:
+            return self.code.load()
         return pkgutil.resolve_name(f"{__package__}.{self.entry or self.function}")
 
     def runs(
@@ -58,7 +64,8 @@ class System(ABC, Generic[Input, Answer]):
         """The answer for each utterance, by id."""
         if not corpus:
             return {}
-        answers = self.load()(list(corpus.values()), seed)
+        with self.code.blamed() if self.code else nullcontext():
+            answers = self.load()(list(corpus.values()), seed)
         system = f"The system {self.name} ({self.function})"
         try:
             _require_length(answers, len(corpus), "utterances")

@@ -8,14 +8,14 @@ from unwritten_assets.common import pictures
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.progress import log
 from unwritten_corpus.storage.files import atomically, file_stem
-from unwritten_pipelines.saved_models import SignModel, find_sign_model
+from unwritten_pipelines.saved_models import SignModel, find_sign_model, project_encoders
 
 
 def translate_videos(
     videos: Sequence[Path], project: Path, model_name: str | None, plots: Path | None
 ) -> None:
     """Prints as it goes. A video that cannot be used stops no other, and is an error at the end."""
-    model = SignModel(find_sign_model(project, model_name))
+    model = SignModel(find_sign_model(project, model_name), project_encoders(project))
     blueprint = model.translator.blueprint
     common = Path(os.path.commonpath([video.absolute().parent for video in videos])).parts
     n_failed = 0

@@ -14,6 +14,8 @@ from unwritten_assets.sign.settings import SignSettings, VocabularySettings
 from unwritten_assets.sign.training import Subwords, TrainedModel, translation_model, vocabulary
 from unwritten_assets.sign.translations import ScoredModel, translation_scores, translations
 from unwritten_corpus.metrics.scores import Entrant
+from unwritten_corpus.outside import OutsideCode
+from unwritten_models.sign.settings import ModelSettings
 
 _SIMULATED = "These features are simulated, so the scores say nothing about real signing."
 
@@ -76,6 +78,7 @@ def _add_model(
             corpus.splits,
             corpus.video,
             search=chosen.search,
+            encoders=_outside_encoders(chosen.model),
             root=settings.source.root,
             framing=settings.preprocessing.framing,
         ),
@@ -106,7 +109,8 @@ def _add_results(
         exports(corpus.files, corpus.clips, translated, corpus.video, corpus=corpus.source),
         watches=corpus.source.watched,
     )
-    attended = graph.add(attention(main.model, main.features, corpus.splits))
+    encoders = _outside_encoders(settings.model)
+    attended = graph.add(attention(main.model, main.features, corpus.splits, encoders=encoders))
     note = _SIMULATED if settings.features.kind == "simulated" else ""
     shown, about = outline(graph, "clips", [scores], note)
     graph.add(
@@ -122,3 +126,9 @@ def _add_results(
             framing=settings.preprocessing.framing,
         )
     )
+
+
+def _outside_encoders(model: ModelSettings) -> tuple[OutsideCode, ...]:
+    """The user's code that opening this model may import."""
+    encoder: str = model.encoder
+    return (encoder,) if isinstance(encoder, OutsideCode) else ()

@@ -64,7 +64,8 @@ def _add_aligners(
     input_name = "gold-silences" if silences else "audio"
     chosen = settings.alignment.chosen(systems.ALIGNERS, input_name)
     if silences:
-        chosen = [system for system in chosen if SPEECH in system.reads]
+        # A user's own code is given no gold.
+        chosen = [system for system in chosen if SPEECH in system.reads and not system.code]
     default = systems.default(chosen, input_name)
     entrants = {}
     for system in chosen:

@@ -3,9 +3,11 @@
 import torch
 from torch import Tensor, nn
 
+from unwritten_corpus.outside import OutsideCode
 from unwritten_models.sign.networks.base import Network, State, real_positions
 from unwritten_models.sign.networks.encoders import ENCODERS, InterScale, Scales
 from unwritten_models.sign.networks.layers import AddAndNorm, Attention, embedding, feed_forward
+from unwritten_models.sign.networks.outside import OutsideEncoder
 from unwritten_models.sign.settings import MAX_POSITIONS, MAX_TOKENS, ModelSettings
 
 
@@ -40,7 +42,7 @@ class TSPNet(Network):
         self.resize = nn.Identity() if feature_dim == dim else nn.Linear(feature_dim, dim)
         n_tables = 1 if settings.shared_positions else len(scales.widths)
         self.segment_positions = nn.Parameter(torch.randn(n_tables, MAX_POSITIONS, dim) * dim**-0.5)
-        self.encoder = ENCODERS[settings.encoder](settings, scales)
+        self.encoder = _encoder(settings, scales)
         self.tokens = embedding(n_tokens, settings.decoder_dim)
         self.token_positions = embedding(MAX_TOKENS, settings.decoder_dim)
         self.layers = [DecoderLayer(settings) for _ in range(settings.decoder_layers)]
@@ -96,3 +98,10 @@ class TSPNet(Network):
     def _embed(self, tokens: Tensor, positions: Tensor) -> Tensor:
         scale = self.tokens.embedding_dim**0.5
         return self.dropout(scale * self.tokens(tokens) + self.token_positions(positions))
+
+
+def _encoder(settings: ModelSettings, scales: Scales) -> nn.Module:
+    name: str = settings.encoder
+    if isinstance(name, OutsideCode):
+        return OutsideEncoder(name, settings, scales)
+    return ENCODERS[name](settings, scales)
