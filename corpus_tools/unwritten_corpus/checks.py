@@ -31,7 +31,8 @@ def repeated_audio(utterances: Iterable[Item]) -> Iterator[Problem]:
 
 def gloss_mismatches(transcriptions: Iterable[Transcription]) -> Iterator[Problem]:
     for entry in transcriptions:
-        n_words, n_glosses = len(entry.text.split()), len(entry.gloss.split())
+        n_words = len(entry.text.split())
+        n_glosses = len(entry.gloss.split())
         if n_glosses and n_glosses != n_words:
             reason = f"{n_words} words and {n_glosses} glosses"
             yield Problem("gloss_lengths", entry.utterance_id, reason)
@@ -40,7 +41,8 @@ def gloss_mismatches(transcriptions: Iterable[Transcription]) -> Iterator[Proble
 def irregular_times(times: Sequence[Interval], n_frames: Mapping[str, int]) -> Iterator[Problem]:
     """Spans that are empty, reversed, past the audio or on top of each other."""
     for span in times:
-        name, (start, end) = span.utterance_id, span.frames
+        name = span.utterance_id
+        start, end = span.frames
         if start >= end:
             fault = "has no length" if start == end else "ends before it starts"
             yield Problem("positive_spans", name, f"{_describe(span)} {fault}")
@@ -66,7 +68,8 @@ def text_mismatches(
     """Timed words that are not the words of the text."""
     for name, texts in ((WORD_TIER, transcriptions), (TRANSLATION_TIER, translations)):
         for utterance_id, words in tier(times, name).items():
-            timed, text = " ".join(word.label for word in words), texts.get(utterance_id, "")
+            timed = " ".join(word.label for word in words)
+            text = texts.get(utterance_id, "")
             if text and timed != text:
                 reason = f'the text is "{text}" and the timed words are "{timed}"'
                 yield Problem("timed_words_match_text", utterance_id, reason)

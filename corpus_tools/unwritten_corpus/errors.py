@@ -21,7 +21,8 @@ class UnreachableError(InputError):
             f"{path}: {cause}. Plug in its disk, mend its permissions or link, or correct its "
             "path. Earlier results are kept."
         )
-        self.path, self.cause = path, cause
+        self.path = path
+        self.cause = cause
 
     def __reduce__(self) -> tuple[type, tuple[Path, str]]:
         return type(self), (self.path, self.cause)
@@ -51,9 +52,9 @@ class NewerFormatError(InputError):
     """A stored file is from a later release. It is left as it is."""
 
 
-def require_known_format(path: Path, found: int, newest: int) -> None:
-    if found > newest:
+def require_known_format(path: Path, stored: int, newest: int) -> None:
+    if stored > newest:
         raise NewerFormatError(
-            f"{path}: written in format {found} by a later Unwritten. This one reads up to "
+            f"{path}: written in format {stored} by a later Unwritten. This one reads up to "
             f"format {newest}. Upgrade it, or set another output folder."
         )

@@ -16,7 +16,9 @@ class Progress:
     """Logs every few seconds how much of `total` is done. Quick work stays silent."""
 
     def __init__(self, what: str, total: int) -> None:
-        self._what, self._total, self._done = what, total, 0
+        self._what = what
+        self._total = total
+        self._done = 0
         self._started = self._reported = time.monotonic()
 
     def advance(self, amount: int = 1, note: str = "") -> None:

@@ -23,7 +23,7 @@ from unwritten_assets.common.corpus import (
 from unwritten_assets.engine.handles import Table
 from unwritten_assets.engine.stage import Outcome, Step, recipe
 from unwritten_assets.sign.traces import ThumbnailCache
-from unwritten_corpus.media.footage import Footage, Survey
+from unwritten_corpus.media.footage import Footage, FrameSurvey
 from unwritten_corpus.media.video import sample_frames
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import VIDEO_FPS, Clip, SignCorpus
@@ -107,7 +107,7 @@ def strip(root: Path, clip: Footage, framing: Framing) -> list[pictures.Pixels]:
 
 
 def _survey(root: Path, framing: Framing, thumbnails: ThumbnailCache, clip: Clip) -> dict[str, Any]:
-    survey = Survey()
+    survey = FrameSurvey()
     frames = sample_frames(root / clip.media, clip.start_s, clip.end_s, **asdict(framing))
     thumbnails_in_order = [thumbnail(frame.image) for frame in survey.watch(frames)]
     thumbnails.put(survey.pixels, b"".join(thumbnails_in_order))

@@ -14,7 +14,7 @@ from unwritten_corpus.progress import log
 from unwritten_corpus.records import SPLITS, Clip, Problem
 from unwritten_corpus.splits.copies import Trace
 from unwritten_corpus.splits.drawing import Assignment
-from unwritten_corpus.splits.lock import Entry, name_digest, read_lock, recognise, write_lock
+from unwritten_corpus.splits.lock import LockEntry, name_digest, read_lock, recognise, write_lock
 from unwritten_corpus.storage.parquet import read_records
 
 SPLIT_RECORDED = Check("split_recorded", "A drawn split is recorded beside the project file.")
@@ -39,7 +39,7 @@ def lock_place(project_file: Path, name: str, corpora: Mapping[str, CorpusSettin
 
 def earlier_entries(
     step: Step, lock: LockPlace, seed: int, clips: Sequence[Clip], traces: Mapping[str, Trace]
-) -> list[Entry]:
+) -> list[LockEntry]:
     """From the corpus's lock and its copy. Else from an older result, or a lock of another name."""
     copied = _read_if_sound(step.published / _COPY)
     try:
@@ -59,7 +59,7 @@ def earlier_entries(
     return entries or _unlocked_result(step) or _inherited(step, lock, seed, clips, traces)
 
 
-def record(step: Step, lock: LockPlace, entries: Sequence[Entry]) -> list[Problem]:
+def record(step: Step, lock: LockPlace, entries: Sequence[LockEntry]) -> list[Problem]:
     """Write the lock and its copy. A lock that cannot be written stops nothing."""
     copy = step.folder / _COPY
     write_lock(copy, entries)
@@ -75,7 +75,7 @@ def record(step: Step, lock: LockPlace, entries: Sequence[Entry]) -> list[Proble
     return [Problem(SPLIT_RECORDED.name, lock.file.name, reason)]
 
 
-def _replace(file: Path, entries: Sequence[Entry], copy: Path) -> None:
+def _replace(file: Path, entries: Sequence[LockEntry], copy: Path) -> None:
     mode = _mode(file, copy)
     if file.exists():
         old_mode = stat.S_IMODE(file.stat().st_mode)
@@ -96,19 +96,19 @@ def _mode(file: Path, copy: Path) -> int:
     return mode if mode & stat.S_IROTH or has_same_group else mode & stat.S_IRWXU
 
 
-def _read_if_sound(path: Path) -> list[Entry]:
+def _read_if_sound(path: Path) -> list[LockEntry]:
     with suppress(ValueError, OSError):
         return read_lock(path)
     return []
 
 
-def _unlocked_result(step: Step) -> list[Entry]:
+def _unlocked_result(step: Step) -> list[LockEntry]:
     """The first version of the recipe kept no lock. Its split is taken over by the clips' ids."""
     made, table = Provenance.read(step.published), step.published / "table.parquet"
     if not made or not made.code_version.startswith("1-") or not table.exists():
         return []
     return [
-        Entry(split=row.split, seed=made.settings["seed"], name=name_digest(row.clip_id))
+        LockEntry(split=row.split, seed=made.settings["seed"], name=name_digest(row.clip_id))
         for row in read_records(table, Assignment)
         if row.split in SPLITS
     ]
@@ -116,14 +116,14 @@ def _unlocked_result(step: Step) -> list[Entry]:
 
 def _inherited(
     step: Step, lock: LockPlace, seed: int, clips: Sequence[Clip], traces: Mapping[str, Trace]
-) -> list[Entry]:
+) -> list[LockEntry]:
     """The lock that knows most of these clips, as after a corpus or project file is renamed.
 
     Of two that know as many, it is the one that was written last.
     """
     output = step.published.parent.parent
     paths = [*lock.file.parent.glob("*.*.lock"), *output.glob(f"*/{step.name}/{_COPY}")]
-    best: list[Entry] = []
+    best: list[LockEntry] = []
     most = 0
     for path in sorted(filter(Path.is_file, paths), key=lambda path: -path.stat().st_mtime_ns):
         entries = _read_if_sound(path)

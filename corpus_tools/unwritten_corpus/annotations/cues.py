@@ -69,8 +69,8 @@ def _blocks(lines: list[_Line]) -> Iterator[list[_Line]]:
 
 
 def _timing(path: Path, number: int, line: str) -> tuple[float, float] | None:
-    if found := _TIMING.fullmatch(line):
-        return _seconds(*found.groups("0")[:4]), _seconds(*found.groups("0")[4:])
+    if clocks := _TIMING.fullmatch(line):
+        return _seconds(*clocks.groups("0")[:4]), _seconds(*clocks.groups("0")[4:])
     if _LIKE_TIMING.match(line):
         raise InputError(
             f'{path}, line {number}: "{line[:60]}" is not a pair of times. '

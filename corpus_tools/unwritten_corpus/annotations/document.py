@@ -80,19 +80,19 @@ class Document:
         places: dict[str, list[int]] = {}
         for k, tier in enumerate(self.tiers):
             places.setdefault(tier.name, []).append(k)
-        labels = {
-            k: f"{name}#{n}" if len(own) > 1 or not name else name
-            for name, own in places.items()
-            for n, k in enumerate(own, start=1)
-        }
-        return [labels[k] for k in range(len(self.tiers))]
+        labels = [tier.name for tier in self.tiers]
+        for name, namesakes in places.items():
+            if len(namesakes) > 1 or not name:
+                for number, k in enumerate(namesakes, start=1):
+                    labels[k] = f"{name}#{number}"
+        return labels
 
     def pick(self, patterns: Sequence[str]) -> list[AnnotationTier]:
         """The tiers that any pattern names: exactly, or else by wildcards or `type:NAME`."""
         picked: set[int] = set()
         names = [(tidy(t.name), tidy(s)) for t, s in zip(self.tiers, self.labels, strict=True)]
         for pattern in patterns:
-            exact = [k for k, own in enumerate(names) if tidy(pattern) in own]
+            exact = [k for k, spellings in enumerate(names) if tidy(pattern) in spellings]
             picked.update(exact or (k for k, t in enumerate(self.tiers) if _fits(pattern, t)))
         return [self.tiers[k] for k in sorted(picked)]
 

@@ -28,17 +28,20 @@ def read_eaf(path: Path) -> Document:
     elements = {tier.get("TIER_ID", ""): tier for tier in root.findall("TIER")}
     if len(elements) < len(root.findall("TIER")):
         raise InputError(f"{path}: two tiers have the same TIER_ID. Rename one.")
-    slots, known = _Slots(path, root), dict[str, Annotation]()
+    slots = _Slots(path, root)
+    known = dict[str, Annotation]()
     tiers: dict[str, AnnotationTier] = {}
     for name in _parents_first(path, elements):
         element = elements[name]
         parent = tiers.get(element.get("PARENT_REF", ""))
-        own = dict(slots.annotate(element.findall("ANNOTATION/ALIGNABLE_ANNOTATION")))
-        own.update(_referring(path, name, element.findall("ANNOTATION/REF_ANNOTATION"), known))
-        known.update(own)
+        annotations = dict(slots.annotate(element.findall("ANNOTATION/ALIGNABLE_ANNOTATION")))
+        annotations.update(
+            _referring(path, name, element.findall("ANNOTATION/REF_ANNOTATION"), known)
+        )
+        known.update(annotations)
         tiers[name] = AnnotationTier(
             name,
-            tuple(sorted(own.values(), key=lambda annotation: annotation.start_s)),
+            tuple(sorted(annotations.values(), key=lambda annotation: annotation.start_s)),
             type=element.get("LINGUISTIC_TYPE_REF", ""),
             parent=parent.name if parent else "",
             root=parent.root if parent else name,
@@ -98,7 +101,8 @@ class _Slots:
                 span = last_s, max(last_s, self._times.get(name or "", 0))
                 edges = _shares(span, len(run) + 1)[1:]
                 self._by_order.update((k, (t, span)) for k, t in zip(run, edges, strict=False))
-                run, last_s = [], span[1]
+                run = []
+                last_s = span[1]
             else:
                 run.append(name)
 

@@ -11,11 +11,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from unwritten_corpus.annotations.new_tiers import NewTier, laid_out
 from unwritten_corpus.media.kinds import media_kind
 
-_TIMED_TYPE, _CHILD_TYPE, _ASSOCIATION = (
-    "unwritten",
-    "unwritten-translation",
-    "Symbolic_Association",
-)
+_TIMED_TYPE = "unwritten"
+_CHILD_TYPE = "unwritten-translation"
+_ASSOCIATION = "Symbolic_Association"
 _SCHEMA_ORDER = (
     "LICENSE",
     "HEADER",
@@ -72,7 +70,7 @@ def _absolute_url(media: Path) -> str:
 
 def _url_path(path: str) -> str:
     """As it is, as in ELAN's own links. What XML cannot hold is percent-encoded."""
-    return _NOT_XML.sub(lambda found: quote(os.fsencode(found[0])), Path(path).as_posix())
+    return _NOT_XML.sub(lambda character: quote(os.fsencode(character[0])), Path(path).as_posix())
 
 
 def add_tiers(root: Element, tiers: Iterable[NewTier]) -> None:
@@ -81,7 +79,9 @@ def add_tiers(root: Element, tiers: Iterable[NewTier]) -> None:
         order = _insert(root, Element("TIME_ORDER"))
     last_used = root.find("HEADER/PROPERTY[@NAME='lastUsedAnnotationId']")
     used = [e.get("ANNOTATION_ID", "") for e in root.iterfind("TIER/ANNOTATION/*")]
-    numbers = _after([*used, *([] if last_used is None else [last_used.text or ""])])
+    if last_used is not None:
+        used.append(last_used.text or "")
+    numbers = _after(used)
     slot_numbers = _after(slot.get("TIME_SLOT_ID", "") for slot in order)
     slots: list[tuple[int, str]] = []
 
@@ -90,7 +90,8 @@ def add_tiers(root: Element, tiers: Iterable[NewTier]) -> None:
         return slots[-1][1]
 
     for tier in laid_out(tiers, (t.get("TIER_ID", "") for t in root.findall("TIER")), decimals=3):
-        element, names = _tier(root, tier.name, tier.participant), []
+        element = _tier(root, tier.name, tier.participant)
+        names = []
         for annotation in tier.annotations:
             names.append(f"a{next(numbers)}")
             times = {"TIME_SLOT_REF1": slot(annotation.start_s)}
@@ -146,14 +147,16 @@ def _annotate(tier: Element, tag: str, name: str, text: str, links: dict[str, st
     SubElement(annotation, "ANNOTATION_VALUE").text = text
 
 
+def _slot_ms(slot: Element) -> float:
+    return float(slot.get("TIME_VALUE") or 0)
+
+
 def _merge_slots(order: Element, slots: Sequence[tuple[int, str]]) -> None:
     """In order of time. A slot with no time stays right after the one that it followed."""
     waiting = [Element("TIME_SLOT", TIME_SLOT_ID=s, TIME_VALUE=str(ms)) for ms, s in slots[::-1]]
     merged = []
     for old in order:
-        while waiting and float(waiting[-1].attrib["TIME_VALUE"]) < float(
-            old.get("TIME_VALUE") or 0
-        ):
+        while waiting and _slot_ms(waiting[-1]) < _slot_ms(old):
             merged.append(waiting.pop())
         merged.append(old)
     order[:] = [*merged, *waiting[::-1]]

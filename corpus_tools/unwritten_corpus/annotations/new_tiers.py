@@ -31,7 +31,8 @@ def meeting(intervals: Sequence[Interval]) -> list[Interval]:
             shorter_s = min(before.end_s - before.start_s, after.end_s - after.start_s)
             if 2 * (before.end_s - after.start_s) < shorter_s:
                 middle_s = (before.end_s + after.start_s) / 2
-                met[-1], after = replace(before, end_s=middle_s), replace(after, start_s=middle_s)
+                met[-1] = replace(before, end_s=middle_s)
+                after = replace(after, start_s=middle_s)
         met.append(after)
     return met
 
@@ -52,9 +53,13 @@ def laid_out(tiers: Iterable[NewTier], taken: Iterable[str], decimals: int) -> I
     names = set(taken)
 
     def free(name: str, mark: str) -> str:
-        wanted = (f"{name}{f'-{n}' * (n > 1)}{mark and '@' + mark}" for n in count(1))
-        names.add(found := next(full for full in wanted if full not in names))
-        return found
+        ending = f"@{mark}" if mark else ""
+        full_name = name + ending
+        numbers = count(2)
+        while full_name in names:
+            full_name = f"{name}-{next(numbers)}{ending}"
+        names.add(full_name)
+        return full_name
 
     for tier in tiers:
         spans = [(round(a.start_s, decimals), round(a.end_s, decimals)) for a in tier.annotations]

@@ -16,7 +16,8 @@ from unwritten_corpus.annotations.document import (
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.text import decode, read_bytes
 
-INTERVALS, POINTS = "IntervalTier", "TextTier"
+INTERVALS = "IntervalTier"
+POINTS = "TextTier"
 
 _BINARY = b"ooBinaryFile"
 _CHRONOLOGICAL = "Praat chronological TextGrid text file"
@@ -29,7 +30,9 @@ _TOKEN = re.compile(
 
 class _Text:
     def __init__(self, path: Path, text: str) -> None:
-        self._path, self._text, self._place = path, text, 0
+        self._path = path
+        self._text = text
+        self._place = 0
         self._tokens = (token for token in _TOKEN.finditer(text) if token.lastgroup)
         self._ahead = next(self._tokens, None)
 
@@ -42,7 +45,8 @@ class _Text:
         return InputError(f"{self._path}, line {line}: {cause}. Mend it, or save it from Praat.")
 
     def _take(self, kind: str) -> str:
-        token, self._ahead = self._ahead, next(self._tokens, None)
+        token = self._ahead
+        self._ahead = next(self._tokens, None)
         self._place = token.start() if token else len(self._text)
         if not token:
             raise self.error("the file ends before its last tier does")
@@ -67,7 +71,9 @@ class _Text:
 
 class _Binary:
     def __init__(self, path: Path, content: bytes) -> None:
-        self._path, self._content, self._place = path, content, len(_BINARY)
+        self._path = path
+        self._content = content
+        self._place = len(_BINARY)
 
     @property
     def at_end(self) -> bool:
@@ -127,11 +133,12 @@ def read_textgrid(path: Path, encoding: str = "") -> Document:
 def _by_tier(path: Path, reader: _Reader) -> Document:
     if (kind := reader.text("B")) != "TextGrid":
         raise reader.error(f"it holds a {kind[:40]}, not a TextGrid")
-    extent_s, tiers = (_time(reader), _time(reader)), []
+    extent_s = (_time(reader), _time(reader))
+    tiers = []
     for _ in range(reader.count() if reader.exists() else 0):
         tier = _heading(reader)
-        own = [_annotation(reader, tier) for _ in range(reader.count())]
-        tiers.append(_filled(tier, own))
+        annotations = [_annotation(reader, tier) for _ in range(reader.count())]
+        tiers.append(_filled(tier, annotations))
     if not reader.at_end:
         raise reader.error("more follows than its sizes declare")
     return Document(path, tuple(tiers), extent_s=extent_s)
@@ -151,13 +158,16 @@ def _chronological(path: Path, reader: _Text) -> Document:
 def _heading(reader: _Reader) -> AnnotationTier:
     if (kind := reader.text("B")) not in (INTERVALS, POINTS):
         raise reader.error(f'expected "{INTERVALS}" or "{POINTS}", and found "{kind[:40]}"')
-    name, _, _ = reader.text(), _time(reader), _time(reader)
+    name = reader.text()
+    _time(reader)  # The tier's own start and end are not kept.
+    _time(reader)
     return AnnotationTier(name, (), type=kind)
 
 
 def _annotation(reader: _Reader, tier: AnnotationTier) -> Annotation:
     start_s = _time(reader)
-    return Annotation(start_s, _time(reader) if tier.type == INTERVALS else start_s, reader.text())
+    end_s = _time(reader) if tier.type == INTERVALS else start_s
+    return Annotation(start_s, end_s, reader.text())
 
 
 def _time(reader: _Reader) -> float:

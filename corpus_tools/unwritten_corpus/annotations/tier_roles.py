@@ -33,16 +33,19 @@ class Candidate:
 
 def candidates(documents: Iterable[Document]) -> list[Candidate]:
     """The tiers that hold any stretch of text. `role` is empty where nothing suggests one."""
-    found: dict[str, Candidate] = {}
+    by_pattern: dict[str, Candidate] = {}
     for document in documents:
         for label, tier in zip(document.labels, document.tiers, strict=True):
             spans = [span for span in tier.filled if span.start_s < span.end_s]
             if spans and not tier.name.startswith(OUR_PREFIX):
-                pattern, example = _SPEAKER.sub("*", label), tidy(spans[0].text)[:_EXAMPLE_CHARS]
-                own = found.setdefault(pattern, Candidate(pattern, _role(tier, pattern), example))
-                own.count += len(spans)
-                own.names[label] = None
-    return [*found.values()]
+                pattern = _SPEAKER.sub("*", label)
+                example = tidy(spans[0].text)[:_EXAMPLE_CHARS]
+                candidate = by_pattern.setdefault(
+                    pattern, Candidate(pattern, _role(tier, pattern), example)
+                )
+                candidate.count += len(spans)
+                candidate.names[label] = None
+    return [*by_pattern.values()]
 
 
 def _role(tier: AnnotationTier, pattern: str) -> str:

@@ -20,7 +20,8 @@ def read_xml(path: Path, until: str = "") -> Element:
 
     Comments and namespace prefixes stay as they are, so that the tree can be written again.
     """
-    parser, builder = expat.ParserCreate(), TreeBuilder(insert_comments=True, insert_pis=True)
+    parser = expat.ParserCreate()
+    builder = TreeBuilder(insert_comments=True, insert_pis=True)
     depth = 0
 
     def refuse(cause: str) -> None:
@@ -43,15 +44,17 @@ def read_xml(path: Path, until: str = "") -> Element:
         refuse("uses XML entities, which are not expanded. Write their text in their place.")
 
     parser.buffer_text = True
-    parser.StartElementHandler, parser.EndElementHandler = start, end
+    parser.StartElementHandler = start
+    parser.EndElementHandler = end
     parser.CharacterDataHandler = builder.data
-    parser.CommentHandler, parser.ProcessingInstructionHandler = builder.comment, builder.pi
+    parser.CommentHandler = builder.comment
+    parser.ProcessingInstructionHandler = builder.pi
     parser.EntityDeclHandler = parser.SkippedEntityHandler = entity
     try:
         parser.Parse(read_bytes(path, MAX_DOCUMENT_BYTES).lstrip(b" \t\r\n"), True)
     except _Enough as enough:
-        found: Element = enough.args[0]
-        return found
+        wanted_element: Element = enough.args[0]
+        return wanted_element
     except (expat.ExpatError, LookupError, ValueError) as error:
         raise InputError(
             f"{path}: not well-formed XML ({error}). Mend it there, or restore a backup."

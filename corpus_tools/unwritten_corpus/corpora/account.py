@@ -12,7 +12,7 @@ from unwritten_corpus.errors import InputError, UnreachableError
 from unwritten_corpus.media.kinds import kind_by_name, media_kind
 from unwritten_corpus.records import Problem, SignCorpus, SpeechCorpus
 from unwritten_corpus.splits.names import splits_by_folder
-from unwritten_corpus.storage.listing import Entry, EntryKind, entries, relative_name, walk
+from unwritten_corpus.storage.listing import FolderEntry, EntryKind, entries, relative_name, walk
 from unwritten_corpus.tables.grids import TABLE_SUFFIXES
 from unwritten_corpus.text import decode, read_bytes
 
@@ -144,13 +144,13 @@ def _unused_folder(folder: Path, names_all: bool) -> Iterator[tuple[Path, str]]:
         yield folder, "is a folder with nothing to read. If a disk belongs there, plug it in"
 
 
-def _could_be_input(entry: Entry) -> bool:
+def _could_be_input(entry: FolderEntry) -> bool:
     path = entry.path
     is_text = path.suffix.lower() in (*SUFFIXES, *TABLE_SUFFIXES, ".txt")
     return is_text or bool(kind_by_name(path)) or entry.kind is EntryKind.DANGLING
 
 
-def _reason(entry: Entry) -> str:
+def _reason(entry: FolderEntry) -> str:
     suffix = entry.path.suffix.lower()
     if entry.kind is not EntryKind.FILE:
         return entry.kind.value

@@ -40,15 +40,20 @@ def write_data_folder(folder: Path, segments: Sequence[Segment]) -> None:
     speakers: dict[str, list[str]] = {}
     for segment in segments:
         # Kaldi needs ids to sort as their speakers do, and # sorts before all that a stem holds.
-        own, speaker = file_stem(segment.utterance_id), file_stem(segment.speaker)
-        named[name := f"{speaker}#{own}" if speaker else own] = segment
-        speakers.setdefault(speaker or own, []).append(name)
+        utterance = file_stem(segment.utterance_id)
+        speaker = file_stem(segment.speaker)
+        name = f"{speaker}#{utterance}" if speaker else utterance
+        named[name] = segment
+        speakers.setdefault(speaker or utterance, []).append(name)
     recordings = {file_stem(s.recording.name): s.recording for s in segments}
     write("wav.scp", ((name, recording.wav) for name, recording in recordings.items()))
     write("reco2dur", ((name, recording.duration_s) for name, recording in recordings.items()))
-    times = {n: (file_stem(s.recording.name), s.start_s, s.end_s) for n, s in named.items()}
-    write("segments", ((name, "{} {:.7f} {:.7f}".format(*own)) for name, own in times.items()))
+    write("segments", ((name, _place(segment)) for name, segment in named.items()))
     write("text", ((name, segment.transcription) for name, segment in named.items()))
     write("text.translation", ((name, segment.translation) for name, segment in named.items()))
-    write("utt2spk", ((name, speaker) for speaker, own in speakers.items() for name in own))
-    write("spk2utt", ((speaker, " ".join(sorted(own))) for speaker, own in speakers.items()))
+    write("utt2spk", ((name, speaker) for speaker, names in speakers.items() for name in names))
+    write("spk2utt", ((speaker, " ".join(sorted(names))) for speaker, names in speakers.items()))
+
+
+def _place(segment: Segment) -> str:
+    return f"{file_stem(segment.recording.name)} {segment.start_s:.7f} {segment.end_s:.7f}"

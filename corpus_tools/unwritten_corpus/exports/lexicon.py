@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from unwritten_corpus.records import Interval, Tier
 from unwritten_corpus.text import bare
 
-_TRANSLATIONS, _EXAMPLES = 3, 3
+_TRANSLATIONS = 3
+_EXAMPLES = 3
 
 
 @dataclass(frozen=True)
-class Entry:
+class LexiconEntry:
     """`translations` has the likeliest words, each with its Dice coefficient."""
 
     word: str
@@ -23,7 +24,7 @@ class Entry:
 
 def build_lexicon(
     tokens: Iterable[Interval], translations: Mapping[str, str], links: Tier
-) -> Iterator[Entry]:
+) -> Iterator[LexiconEntry]:
     """The commonest word first.
 
     A likely translation is a word that occurs in the same utterances. Among equals, as for a word
@@ -34,20 +35,18 @@ def build_lexicon(
         by_word.setdefault(token.label, []).append(token)
     written = {name: {*map(bare, text.split())} - {""} for name, text in translations.items()}
     n_written = Counter(word for words in written.values() for word in words)
-    for word, own in sorted(by_word.items(), key=lambda item: (-len(item[1]), item[0])):
-        first = {token.utterance_id: token for token in reversed(own)}
-        translated = [name for name in first if written.get(name)]
+    for word, occurrences in sorted(by_word.items(), key=lambda item: (-len(item[1]), item[0])):
+        first_by_utterance = {token.utterance_id: token for token in reversed(occurrences)}
+        translated = [name for name in first_by_utterance if written.get(name)]
         together = Counter(other for name in translated for other in written[name])
-        aligned_s = _aligned_s(own, links)
-        best = heapq.nsmallest(
-            _TRANSLATIONS,
-            (
-                (-2 * n / (len(translated) + n_written[other]), -aligned_s.get(other, 0), other)
-                for other, n in together.items()
-            ),
-        )
-        examples = [*first.values()][: -_EXAMPLES - 1 : -1]
-        yield Entry(word, len(own), [(other, -dice) for dice, _, other in best], examples)
+        aligned_s = _aligned_s(occurrences, links)
+        dice = {
+            other: 2 * n / (len(translated) + n_written[other]) for other, n in together.items()
+        }
+        ranks = [(-dice[other], -aligned_s.get(other, 0), other) for other in dice]
+        likeliest = [(other, dice[other]) for *_, other in heapq.nsmallest(_TRANSLATIONS, ranks)]
+        examples = list(reversed(first_by_utterance.values()))[:_EXAMPLES]
+        yield LexiconEntry(word, len(occurrences), likeliest, examples)
 
 
 def _aligned_s(tokens: Sequence[Interval], links: Tier) -> dict[str, float]:

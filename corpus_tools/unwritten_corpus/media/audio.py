@@ -31,7 +31,8 @@ MEL_BANDS = 40
 
 Samples = NDArray[np.float32]
 
-_FFT, _WINDOW = 512, 400
+_FFT = 512
+_WINDOW = 400
 _BLOCK_FRAMES = 500
 
 
@@ -54,7 +55,8 @@ class AudioReader:
         if (end_s or 0) - (start_s or 0) > MAX_UTTERANCE_S:
             raise too_long
         sound = self._sound(path)
-        first, most = round((start_s or 0) * sound.rate), MAX_UTTERANCE_S * sound.rate + 1
+        first = round((start_s or 0) * sound.rate)
+        most = MAX_UTTERANCE_S * sound.rate + 1
         count = most if end_s is None else max(round(end_s * sound.rate) - first, 0)
         channels = sound.read(first, count)
         if end_s is None and len(channels) == most:

@@ -22,7 +22,9 @@ def cut_at_pauses(blocks: Iterable[Samples]) -> list[tuple[float, float]]:
         for start, end in find_speech(log_mel(block)):
             start, end = int(start) + n_frames, int(end) + n_frames
             # Speech that runs over the edge of a block is one stretch.
-            speech.append((speech.pop()[0] if speech and start <= speech[-1][1] else start, end))
+            if speech and start <= speech[-1][1]:
+                start, _ = speech.pop()
+            speech.append((start, end))
         n_frames += len(block) // HOP
     spans = [(start, end) for start, end in _utterances(speech) if end - start >= _SHORTEST_FRAMES]
     limits = [0, *((a[1] + b[0]) // 2 for a, b in pairwise(spans)), n_frames]

@@ -27,7 +27,7 @@ class Footage:
     frame_times_s: tuple[float, ...]
 
 
-class Survey:
+class FrameSurvey:
     """Notes what passes through `watch`: the digest of the pixels, their size and their times."""
 
     def __init__(self) -> None:

@@ -23,7 +23,8 @@ def frame_files(folder: Path) -> list[Path]:
     steps = {(a, b): later - number for (number, a), (later, b) in pairwise(numbered)}
     holes = [pair for pair, step in steps.items() if step > 1]
     if holes and 1 in steps.values():
-        raise InputError("{}: frames are missing between {} and {}.".format(folder, *holes[0]))
+        before, after = holes[0]
+        raise InputError(f"{folder}: frames are missing between {before} and {after}.")
     return [folder / name for name in names]
 
 

@@ -10,8 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 # The codes of ITU-T H.273, which FFmpeg uses.
-_PQ, _HLG = 16, 18
-_BT709, _DISPLAY_P3, _BT2020 = 1, 12, 9
+_PQ = 16
+_HLG = 18
+_BT709 = 1
+_DISPLAY_P3 = 12
+_BT2020 = 9
 
 _TO_BT709 = {
     _BT709: ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)),
@@ -67,6 +70,7 @@ def _light(curve: int) -> NDArray[np.float32]:
 def _sdr_levels() -> NDArray[np.uint8]:
     """For each step of light, the 8-bit level that shows it."""
     light = np.arange(_BRIGHTEST) / _STEPS_TO_WHITE
-    excess, room = np.maximum(light - _KNEE, 0), 1 - _KNEE
+    excess = np.maximum(light - _KNEE, 0)
+    room = 1 - _KNEE
     shown = np.minimum(light, _KNEE) + room * excess / (room + excess)
     return np.asarray(np.rint(255 * shown ** (1 / _SDR_GAMMA)), np.uint8)

@@ -28,7 +28,9 @@ _NEVER_MEDIA = (
 
 def kind_by_name(name: str | Path) -> MediaKind | None:
     suffix = Path(name).suffix.lower()
-    return "audio" if suffix in _AUDIO else "video" if suffix in _VIDEO else None
+    if suffix in _AUDIO:
+        return "audio"
+    return "video" if suffix in _VIDEO else None
 
 
 def media_kind(path: Path) -> MediaKind | None:
@@ -37,7 +39,8 @@ def media_kind(path: Path) -> MediaKind | None:
         return kind
     if is_picture(path.name) or path.suffix.lower() in _NEVER_MEDIA:
         return None
-    return "video" if "video" in (found := tracks(path)) else next(iter(found), None)
+    kinds = tracks(path)
+    return "video" if "video" in kinds else next(iter(kinds), None)
 
 
 def preference(path: Path) -> int:
@@ -57,18 +60,19 @@ def _tracks(path: Path, _signature: str) -> frozenset[MediaKind]:
 
     from unwritten_corpus.media.containers import open_container
 
-    found: set[MediaKind] = set()
+    kinds: set[MediaKind] = set()
     try:
         with open_container(path) as container:
-            name, streams = container.format.name, container.streams
+            name = container.format.name
+            streams = container.streams
             # FFmpeg also "plays" playlists, single pictures and text, and an album's cover.
             if name in ("concat", "hls", "tty", "image2") or name.endswith("_pipe"):
                 return frozenset()
             if any(stream.codec_context and stream.rate for stream in streams.audio):
-                found.add("audio")
+                kinds.add("audio")
             cover = av.stream.Disposition.attached_pic
             if any(s.codec_context and not s.disposition & cover for s in streams.video):
-                found.add("video")
+                kinds.add("video")
     except (av.FFmpegError, OSError, ValueError):
         return frozenset()
-    return frozenset(found)
+    return frozenset(kinds)

@@ -35,7 +35,8 @@ class PlainSound:
     """A file in which libsndfile can go straight to any sample."""
 
     def __init__(self, path: Path, file: soundfile.SoundFile) -> None:
-        self._path, self._file = path, file
+        self._path = path
+        self._file = file
         self.rate: int = self._file.samplerate
 
     def read(self, first: int, count: int) -> Channels:
@@ -76,21 +77,25 @@ class PackedSound:
 
     def read(self, first: int, count: int) -> Channels:
         """Fewer samples than `count` only where the track ends. A gap in it is silence."""
-        found, filled = np.zeros((count, self._stream.channels), np.float32), 0
+        samples = np.zeros((count, self._stream.channels), np.float32)
+        filled = 0
         try:
             for place, block in self._blocks_from(first):
-                start, end = max(place - first, 0), min(place + len(block) - first, count)
+                start = max(place - first, 0)
+                end = min(place + len(block) - first, count)
                 if start < end:
-                    found[start:end] = block[start + first - place : end + first - place]
-                if (filled := max(filled, end)) == count:
+                    samples[start:end] = block[start + first - place : end + first - place]
+                filled = max(filled, end)
+                if filled == count:
                     break
         except (av.FFmpegError, ValueError) as error:
             raise InputError(f"{self._path}: damaged near {first / self.rate:.2f} s.") from error
-        return found[:filled]
+        return samples[:filled]
 
     def _blocks_from(self, first: int) -> Iterator[tuple[int, Channels]]:
         """Some containers land after the time asked for, so aim earlier until one does not."""
-        form, codec = self._container.format.name, self._stream.codec_context.name
+        form = self._container.format.name
+        codec = self._stream.codec_context.name
         if form == "wav" and not codec.startswith("pcm_"):
             return self._walk_to(first / self.rate - _LEADS_S[0])
         warm_up_s = _OGG_PAGE_S if (form, codec) == ("ogg", "flac") else _WARM_UP_S
@@ -129,7 +134,8 @@ class PackedSound:
 
     def _blocks(self) -> Iterator[tuple[int, Channels]]:
         """Each decoded block, with the number of its first sample."""
-        as_float, place = av.AudioResampler("fltp", self._stream.layout, self.rate), None
+        as_float = av.AudioResampler("fltp", self._stream.layout, self.rate)
+        place = None
         for frame in self._frames():
             stamped = round(((frame.time or 0) - self._origin_s) * self.rate)
             # Matroska rounds its stamps to milliseconds, so counting samples is the more exact.

@@ -89,7 +89,8 @@ def sample_frames(
     def rendered(shown: _Shown) -> Frame:
         return Frame(float(shown.start_s), _cropped(path, shown.render(), crop))
 
-    count, shown = 0, None
+    count = 0
+    shown = None
     for shown in source:
         due = min(limit, math.floor((shown.end_s - first_s) * VIDEO_FPS + Fraction(1, 2)))
         if due > count:
@@ -158,7 +159,8 @@ def _decode(
     frames = container.decode(stream)
     if (first := next(frames, None)) is None:
         return
-    origin, frames = stamp(first) or 0, itertools.chain([first], frames)
+    origin = stamp(first) or 0
+    frames = itertools.chain([first], frames)
     lead = max(origin - round(clock_start_s(container) / tick), 0) if is_cut and not is_avi else 0
     origin -= lead
     if seek_s:
@@ -170,7 +172,8 @@ def _decode(
         start_s = end_s if stamp(frame) is None else (stamp(frame) - origin) * tick
         if last and start_s <= last.start_s:
             # Recordings that were joined end to end start their clock over.
-            origin -= int((end_s - start_s) / tick) if last.start_s - start_s > 1 else 0
+            if last.start_s - start_s > 1:
+                origin -= int((end_s - start_s) / tick)
             start_s = end_s
         if frame.is_corrupt and (last or not seek_s):
             raise InputError(f"{path}: damaged at {float(start_s):.2f} s.")
@@ -210,7 +213,8 @@ def _upright(frame: av.VideoFrame, pixel_aspect: Fraction) -> Image.Image:
     if matrix := frame.side_data.get(SideData.DISPLAYMATRIX):
         a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))
         if abs(b) > abs(a):
-            image, a, d = image.transpose(Image.Transpose.TRANSPOSE), c, b
+            image = image.transpose(Image.Transpose.TRANSPOSE)
+            a, d = c, b
         if a < 0:
             image = image.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
         if d < 0:

@@ -41,12 +41,15 @@ def estimate(counts: Counts, aggregate: Aggregate) -> dict[str, Estimate]:
         values = np.mean([run[metric] for run in scored], axis=0)
         low, high = np.percentile(values[1:], [2.5, 97.5]).tolist()
         # One item resamples to itself, and an interval of no width would claim certainty.
-        estimates[metric] = Estimate(float(values[0]), *((low, high) if n_items > 1 else ()))
+        value = float(values[0])
+        estimates[metric] = Estimate(value, low, high) if n_items > 1 else Estimate(value)
         if len(runs) > 1 and metric.endswith("_f"):
             estimates[f"{metric}_sd"] = Estimate(
                 float(np.std([run[metric][0] for run in scored], ddof=1))
             )
-    return estimates | ({"seeds": Estimate(len(runs))} if len(runs) > 1 else {})
+    if len(runs) > 1:
+        estimates["seeds"] = Estimate(len(runs))
+    return estimates
 
 
 @lru_cache(maxsize=8)
@@ -64,5 +67,6 @@ def ratio(numerator: Counts, denominator: Counts) -> Counts:
 
 def precision_recall(name: str, sums: Counts) -> dict[str, Counts]:
     """NAME_p, NAME_r and NAME_f from `(..., 4)`: right, proposed, found and gold."""
-    p, r = ratio(sums[..., 0], sums[..., 1]), ratio(sums[..., 2], sums[..., 3])
+    p = ratio(sums[..., 0], sums[..., 1])
+    r = ratio(sums[..., 2], sums[..., 3])
     return {f"{name}_p": 100 * p, f"{name}_r": 100 * r, f"{name}_f": 200 * ratio(p * r, p + r)}

@@ -25,13 +25,16 @@ def paper_counts(proposed: Times, gold: Times) -> Sequence[int]:
 
 def strict_time_counts(proposed: Times, gold: Times) -> Sequence[int]:
     """Inner boundaries only, in whole milliseconds, matched one to one."""
-    first_ms, last_ms = round(gold[0][0] * 1000), round(gold[-1][1] * 1000)
+    first_ms = round(gold[0][0] * 1000)
+    last_ms = round(gold[-1][1] * 1000)
     ours, theirs = (_inner_ms(times, first_ms, last_ms) for times in (proposed, gold))
     # On a line, pairing the earliest two that are close enough gives the largest matching.
     right = i = j = 0
     while i < len(ours) and j < len(theirs):
         if abs(ours[i] - theirs[j]) < _TOLERANCE_MS:
-            right, i, j = right + 1, i + 1, j + 1
+            right += 1
+            i += 1
+            j += 1
         elif ours[i] < theirs[j]:
             i += 1
         else:

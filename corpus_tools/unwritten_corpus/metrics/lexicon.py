@@ -60,10 +60,8 @@ def transcribe(
             if k not in (touched[0], touched[-1]) or _covers(shared[k], lengths_s[k])
         ]
         if kept:
-            ngram, shares = (
-                tuple(labels[k] for k in kept),
-                overlaps(edges, *word.times) / spoken_s,
-            )
+            ngram = tuple(labels[k] for k in kept)
+            shares = overlaps(edges, *word.times) / spoken_s
             nearest = int(shares.argmax()) if (shares > 0).any() else None
             is_word = nearest is not None and spellings[nearest] == ngram
             fragments.append(
@@ -102,12 +100,12 @@ def corpus_scores(fragments: Sequence[Fragment], n_gold_types: int) -> dict[str,
     classes = _groups(fragments, (fragment.word.label or fragment.word for fragment in fragments))
     if not classes:
         return scores
-    both = _paired(_groups(fragments, ((f.word.label or f.word, f.ngram) for f in fragments)))
-    found = {fragment.token for members in classes for fragment in members}
-    gold = _paired(_groups(fragments, (fragment.ngram for fragment in fragments)))
-    return (
-        scores | {"ned": _ned(classes)} | set_scores("grouping", len(both), len(found), len(gold))
-    )
+    alike_in_class = _groups(fragments, ((f.word.label or f.word, f.ngram) for f in fragments))
+    n_right = len(_paired(alike_in_class))
+    n_proposed = len({fragment.token for members in classes for fragment in members})
+    n_gold = len(_paired(_groups(fragments, (fragment.ngram for fragment in fragments))))
+    scores["ned"] = _ned(classes)
+    return scores | set_scores("grouping", n_right, n_proposed, n_gold)
 
 
 def _covers(shared_s: float, length_s: float) -> bool:
@@ -155,5 +153,6 @@ def _ned(classes: Iterable[Sequence[Fragment]]) -> float:
         silent = counts[()] * (counts[()] - 1)
         mean = (weights @ distances @ weights + silent) / (len(sample) * (len(sample) - 1))
         pairs = len(members) * (len(members) - 1) / 2
-        total, n_pairs = total + pairs * mean, n_pairs + pairs
+        total += pairs * mean
+        n_pairs += pairs
     return 100 * total / n_pairs

@@ -70,13 +70,22 @@ def write_scores(path: Path, scores: Iterable[Score]) -> None:
 
 def read_scores(path: Path) -> list[Score]:
     with path.open(encoding="utf-8", newline="") as file:
-        _, *rows = csv.reader(file)
-    return [
-        Score(
-            a, b, c, d, e, float(value), _number(low), _number(high), _number(paper), own == "true"
-        )
-        for a, b, c, d, e, value, low, high, paper, own in rows
-    ]
+        return [_parsed(row) for row in csv.DictReader(file)]
+
+
+def _parsed(row: Mapping[str, str]) -> Score:
+    return Score(
+        system=row["system"],
+        input=row["input"],
+        subset=row["subset"],
+        protocol=row["protocol"],
+        metric=row["metric"],
+        value=float(row["value"]),
+        low=_number(row["low"]),
+        high=_number(row["high"]),
+        published=_number(row["published"]),
+        default=row["default"] == "true",
+    )
 
 
 def _number(cell: str) -> float | None:

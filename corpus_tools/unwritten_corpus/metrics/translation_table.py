@@ -23,18 +23,19 @@ def translation_table(
     Every system but the first also gets the p-values of its difference from the first.
     """
     for subset, wanted in references.items():
+        if not wanted:
+            continue
         names = [name for name in wanted if all(name in sentences for sentences in said.values())]
         theirs = [wanted[name] for name in names]
         ours = {entrant: [sentences[name] for name in names] for entrant, sentences in said.items()}
         tests = paired_bootstrap([*ours.values()], theirs)
         for (entrant, hypotheses), p_values in zip(ours.items(), tests, strict=True):
-            for name, protocol in PROTOCOLS.items() if wanted else ():
-                estimates = (
-                    estimate(protocol.counts(hypotheses, theirs), protocol.aggregate)
-                    if names
-                    else {}
-                )
-                estimates |= p_values if name == "sacrebleu" else {}
+            for name, protocol in PROTOCOLS.items():
+                estimates = {}
+                if names:
+                    estimates = estimate(protocol.counts(hypotheses, theirs), protocol.aggregate)
+                if name == "sacrebleu":
+                    estimates |= p_values
                 estimates["train_left_out"] = Estimate(train_left_out)
                 yield from entrant.rows(subset, name, estimates, len(names), len(wanted))
 

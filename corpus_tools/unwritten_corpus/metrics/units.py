@@ -1,9 +1,8 @@
 """How well acoustic units agree with grapheme windows, frame by frame."""
 
-from collections import Counter
 from collections.abc import Iterable
 
-import numpy as np
+import pandas as pd
 from scipy.stats import entropy
 
 from unwritten_corpus.records import Interval, Tier
@@ -14,18 +13,17 @@ def unit_nmi(units: Tier, windows: Tier, utterance_ids: Iterable[str]) -> float:
 
     It counts the 10 ms frames that have both a unit and a grapheme. Letter case is ignored.
     """
-    pairs: Counter[tuple[str, str]] = Counter()
+    pairs: list[tuple[str, str]] = []
     for name in utterance_ids:
-        ours, theirs = _labels(units.get(name, [])), _labels(windows.get(name, []))
-        pairs.update(
-            (ours[frame], letter.lower()) for frame, letter in theirs.items() if frame in ours
-        )
-    margins: list[Counter[str]] = [Counter(), Counter()]
-    for pair, count in pairs.items():
-        for margin, label in zip(margins, pair, strict=True):
-            margin[label] += count
-    apart = sum(entropy([*margin.values()]) for margin in margins)
-    return float(200 * (1 - entropy([*pairs.values()]) / apart)) if np.nan_to_num(apart) else 0
+        unit_at = _labels(units.get(name, []))
+        letter_at = _labels(windows.get(name, []))
+        pairs += [(unit_at[k], letter.lower()) for k, letter in letter_at.items() if k in unit_at]
+    if not pairs:
+        return 0
+    frames = pd.DataFrame(pairs, columns=["unit", "letter"])
+    together = entropy(frames.value_counts(sort=False))
+    apart = sum(entropy(frames[side].value_counts(sort=False)) for side in ("unit", "letter"))
+    return float(200 * (1 - together / apart)) if apart else 0
 
 
 def _labels(intervals: Iterable[Interval]) -> dict[int, str]:

@@ -36,7 +36,8 @@ def place_graphemes(
 
     Where the reference has an utterance's graphemes, it gives either from the other.
     """
-    timed, placed = matching(spelt, no_sil), []
+    timed = matching(spelt, no_sil)
+    placed = []
     for word in words:
         phones = no_sil.phones[word.utterance_id] if word.utterance_id in timed else []
         first, end = word.first_symbol, word.end_symbol
@@ -46,9 +47,8 @@ def place_graphemes(
                 for p in phones
                 if word.times[0] <= (p.start_s + p.end_s) / 2 < word.times[1]
             ]
-            placed += (
-                [replace(word, first_symbol=inside[0], end_symbol=inside[-1] + 1)] if inside else []
-            )
+            if inside:
+                placed.append(replace(word, first_symbol=inside[0], end_symbol=inside[-1] + 1))
         elif phones:
             placed.append(replace(word, start_s=phones[first].start_s, end_s=phones[end - 1].end_s))
         else:
@@ -68,7 +68,8 @@ def paper_rows(
     entrant: Entrant, words: Sequence[Word], gold: TimedGold, scorable: set[str], subsets: Subsets
 ) -> Iterator[Score]:
     """The ZeroSpeech evaluator's measures, for words with times."""
-    runs, reference = by_seed(words), gold.reference
+    runs = by_seed(words)
+    reference = gold.reference
     truth = {name: (reference.words[name], reference.phones[name]) for name in scorable}
     fragments = [
         {name: lexicon.transcribe(run.get(name, []), *truth[name]) for name in scorable}
@@ -80,21 +81,18 @@ def paper_rows(
         # A split has too few utterances in each fold to average over them.
         folded = subset == "all" and all(name in gold.folds for name in names)
         folds = [gold.folds[name] if folded else 0 for name in names]
-        tokens = np.array(
-            [[lexicon.token_counts(f[name], *truth[name]) for name in names] for f in fragments]
-        )
+        by_fold = boundaries.spread_over_folds(_stack(cuts, names), folds)
         n_types = len({word.label for name in names for word in reference.words[name]} - {SIL})
-        pooled = [
-            lexicon.corpus_scores([x for name in names for x in f[name]], n_types)
-            for f in fragments
-        ]
+        token_counts = []
+        corpus_scores = []
+        for run in fragments:
+            token_counts.append([lexicon.token_counts(run[name], *truth[name]) for name in names])
+            pooled = [fragment for name in names for fragment in run[name]]
+            corpus_scores.append(lexicon.corpus_scores(pooled, n_types))
         return (
-            estimate(
-                boundaries.spread_over_folds(_stack(cuts, names), folds),
-                boundaries.aggregate_boundaries,
-            )
-            | estimate(tokens.astype(float), _aggregate_tokens)
-            | _mean(pooled)
+            estimate(by_fold, boundaries.aggregate_boundaries)
+            | estimate(np.array(token_counts, dtype=float), _aggregate_tokens)
+            | _mean(corpus_scores)
             | _sizes(runs, names)
         )
 
@@ -135,23 +133,19 @@ def strict_text_rows(
 
     def score(names: Sequence[str], subset: str) -> Estimates:
         theirs = {tuple(word) for name in names for word in spelt[name]}
-        lexicons = [
-            {
-                tuple(letters[name][w.first_symbol : w.end_symbol])
+        type_scores = []
+        for run in runs:
+            ours = {
+                tuple(letters[name][word.first_symbol : word.end_symbol])
                 for name in names
-                for w in run.get(name, [])
+                for word in run.get(name, [])
             }
-            for run in runs
-        ]
+            n_right = len(ours & theirs)
+            type_scores.append(lexicon.set_scores("type", n_right, len(ours), len(theirs)))
         return (
             estimate(_stack(cuts, names), boundaries.aggregate_boundaries)
             | estimate(_stack(tokens, names), lambda sums: precision_recall("token", sums))
-            | _mean(
-                [
-                    lexicon.set_scores("type", len(ours & theirs), len(ours), len(theirs))
-                    for ours in lexicons
-                ]
-            )
+            | _mean(type_scores)
             | _sizes(runs, names)
         )
 
@@ -198,14 +192,16 @@ def _aggregate_tokens(sums: Counts) -> dict[str, Counts]:
 
 def _sizes(runs: Sequence[Run], names: Sequence[str]) -> Estimates:
     """The counts of the paper's Table 4."""
-    found = []
+    sizes_by_run = []
     for run in runs:
         counted = text_statistics(
             "", [[word.label for word in run.get(name, [])] for name in names]
         )
         sizes = {"tokens": counted.tokens, "tokens_per_sentence": counted.tokens_per_sentence}
-        found.append(sizes | ({"types": counted.types} if counted.longest_token else {}))
-    return _mean(found)
+        if counted.longest_token:
+            sizes["types"] = counted.types
+        sizes_by_run.append(sizes)
+    return _mean(sizes_by_run)
 
 
 def _mean(runs: Sequence[Mapping[str, float]]) -> Estimates:

@@ -38,9 +38,9 @@ class Reference:
                 entry, start_s=two_decimals(entry.start_s), end_s=two_decimals(entry.end_s)
             )
 
-        tiers = self.words, self.phones
         return Reference(
-            *({name: [*map(cut, entries)] for name, entries in t.items()} for t in tiers)
+            words={name: list(map(cut, words)) for name, words in self.words.items()},
+            phones={name: list(map(cut, phones)) for name, phones in self.phones.items()},
         )
 
     def extent(self, utterance_id: str) -> tuple[float, float]:
@@ -70,14 +70,16 @@ def build_reference(words: Tier, silences: Tier, alphabet: Sequence[str] = ()) -
                 printed = (float(f"{time:.8f}") for time in edges)
                 phones.append(Interval(name, GRAPHEME_TIER, len(phones), letter, *printed))
         if spoken:
-            reference.words[name], reference.phones[name] = entries, phones
+            reference.words[name] = entries
+            reference.phones[name] = phones
     return reference
 
 
 def gaps(words: Sequence[Interval], duration_s: float) -> list[Interval]:
     """The silences of an utterance in a corpus that marks none: the time that no word takes."""
     silences: list[Interval] = []
-    name, heard_s = words[0].utterance_id, 0.0
+    name = words[0].utterance_id
+    heard_s = 0.0
     for start_s, end_s in [*sorted((w.start_s, w.end_s) for w in words), (duration_s, duration_s)]:
         if round(start_s - heard_s, 6) >= _SHORTEST_GAP_S:
             silences.append(Interval(name, SILENCE_TIER, len(silences), "", heard_s, start_s))
@@ -125,7 +127,8 @@ def write_reference(
 
 
 def _line(interval: Interval) -> str:
-    start_s, end_s = two_decimals(interval.start_s), two_decimals(interval.end_s)
+    start_s = two_decimals(interval.start_s)
+    end_s = two_decimals(interval.end_s)
     return f"{file_stem(interval.utterance_id)} {start_s:.2f} {end_s:.2f} {interval.label}"
 
 

@@ -29,19 +29,13 @@ def write_shapes(folder: Path, n_clips: int = 160, seed: int = 0) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     for k, choice in enumerate(rng.permutation(len(sentences))[:n_clips]):
         time, (subject, target), verb = sentences[choice]
-        name, signer = f"clip{k:03}", k % 3
+        name = f"clip{k:03}"
+        signer = k % 3
         signs = [sign for sign in (time, subject, target, verb) if sign]
         write_video(folder / f"{name}.mp4", _perform(signs, signer, rng))
         text = f"the {subject} {verb} the {target} {time}".strip()
-        rows.append(
-            [
-                name,
-                f"{name}.mp4",
-                text,
-                f"signer{signer}",
-                {6: "dev", 7: "test"}.get(k % 8, "train"),
-            ]
-        )
+        split = {6: "dev", 7: "test"}.get(k % 8, "train")
+        rows.append([name, f"{name}.mp4", text, f"signer{signer}", split])
     with (folder / "clips.csv").open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, lineterminator="\n").writerows(rows)
     return folder / "clips.csv"
@@ -52,7 +46,8 @@ def _perform(signs: Sequence[str], signer: int, rng: np.random.Generator) -> Ite
     background = (30 + 12 * signer,) * 3
     for k in map(_SIGNS.index, signs):
         colour = ImageColor.getrgb(f"hsl({360 * k // len(_SIGNS)}, 90%, {45 + 15 * (k % 2)}%)")
-        angle, radius = 2 * math.pi * (4 * k) / len(_SIGNS), _SIZE * rng.uniform(0.24, 0.3)
+        angle = 2 * math.pi * (4 * k) / len(_SIGNS)
+        radius = _SIZE * rng.uniform(0.24, 0.3)
         centre = _SIZE * rng.uniform(0.45, 0.55, size=2)
         for way in np.linspace(-0.2, 0.2, rng.integers(8, 12)):
             x, y = centre + _SIZE * way * np.array([math.cos(angle), math.sin(angle)])

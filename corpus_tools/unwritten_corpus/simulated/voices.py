@@ -78,7 +78,11 @@ def _speak(
     words: list[str], rng: np.random.Generator
 ) -> tuple[NDArray[np.float32], list[tuple[int, int]], list[tuple[int, int]]]:
     """The samples, and the frames of each word and of each silence."""
-    pitch_hz, pieces, spans, silences, frame = rng.uniform(110, 190), [], [], [], 0
+    pitch_hz = rng.uniform(110, 190)
+    pieces = []
+    spans = []
+    silences = []
+    frame = 0
     for k, word in enumerate([*words, ""]):
         if k in (0, len(words)) or rng.random() < 0.2:
             n_frames = int(rng.integers(20, 50))

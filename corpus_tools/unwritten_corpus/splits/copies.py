@@ -19,7 +19,8 @@ from unwritten_corpus.splits.likeness import (
 )
 
 _ENOUGH_S = 0.5
-_ORDERINGS, _NEIGHBOURS = 8, 2
+_ORDERINGS = 8
+_NEIGHBOURS = 2
 _NEAR_BITS = 36
 _BLOCK_ROWS = 1 << 18
 
@@ -127,11 +128,11 @@ def alignments(queries: Sequence[Trace], references: Sequence[Trace]) -> Iterato
             reference = references[number]
             start = max(0, -shift)
             stop = min(len(query.signatures), len(reference.signatures) - shift)
-            found = Alignment(
+            alignment = Alignment(
                 query, reference, slice(start, stop), slice(start + shift, stop + shift)
             )
-            if found.is_long_enough:
-                yield found
+            if alignment.is_long_enough:
+                yield alignment
 
 
 class _Rows:
@@ -182,11 +183,13 @@ def _is_enough(shared_s: float, one: Trace, other: Trace) -> bool:
 
 
 def _is_copy(alignment: Alignment) -> bool:
-    ours, theirs = alignment.query.thumbnails, alignment.reference.thumbnails
+    ours = alignment.query.thumbnails
+    theirs = alignment.reference.thumbnails
     if ours is not None and theirs is not None:
         return is_one_take(ours[alignment.query_rows], theirs[alignment.reference_rows])
     # Rows that repeat are a still pose or padding, so each counts once.
     rows, other_rows = alignment.signatures
     equal = rows[differing_bits(rows, other_rows) == 0]
-    n_equal, n_rows = len(np.unique(equal, axis=0)), len(np.unique(rows, axis=0))
+    n_equal = len(np.unique(equal, axis=0))
+    n_rows = len(np.unique(rows, axis=0))
     return n_equal > 1 and 2 * n_equal >= n_rows

@@ -74,10 +74,12 @@ def draw_splits(
         sets = DisjointSet(recordings)
         for one, other in joined:
             sets.merge(one, other)
-        found = map(sorted, sets.subsets())
-        return sorted(found, key=lambda ids: digest_of(seed, recordings[ids[0]], ids[0]))
+        members = map(sorted, sets.subsets())
+        return sorted(members, key=lambda ids: digest_of(seed, recordings[ids[0]], ids[0]))
 
-    families, by_recording, takes = groups(pairs + neighbours), groups(neighbours), groups(pairs)
+    families = groups(pairs + neighbours)
+    by_recording = groups(neighbours)
+    takes = groups(pairs)
     draw = _Draw(recordings, settled, wanted)
     draw.follow(by_recording, settled)
     draw.follow(takes, settled)
@@ -105,8 +107,8 @@ class _Draw:
     def follow(self, groups: Iterable[Group], known: Mapping[str, str]) -> None:
         """Where the known clips of a group have one split, give it to the others."""
         for group in groups:
-            if len(found := {known[clip] for clip in group if clip in known}) == 1:
-                self._place(group, found.pop())
+            if len(known_splits := {known[clip] for clip in group if clip in known}) == 1:
+                self._place(group, known_splits.pop())
 
     def share_divided_recordings(self, takes: Iterable[Group]) -> None:
         """New clips of a recording that is already divided go to the splits that it has."""
@@ -114,8 +116,8 @@ class _Draw:
         for clip, split in self.splits.items():
             present[self._recordings[clip]].add(split)
         for take in takes:
-            if found := present.get(self._recordings[take[0]]):
-                self._place(take, self._in_need(take, found) or min(found, key=SPLITS.index))
+            if splits := present.get(self._recordings[take[0]]):
+                self._place(take, self._in_need(take, splits) or min(splits, key=SPLITS.index))
 
     def fill(self, groups: Sequence[Group]) -> None:
         for group in self._free(groups):

@@ -29,7 +29,8 @@ _STILL_LEVELS = 0.4
 """Change under this many grey levels, as a root mean square, may be a codec's noise."""
 
 _NOISE_LEVELS = 2.0
-_MIN_MISMATCH, _MAX_MISMATCH = 0.08, 0.45
+_MIN_MISMATCH = 0.08
+_MAX_MISMATCH = 0.45
 _LEEWAY = {0: 0, 20: 1, 30: 1, 60: 2}
 """By frames in common. Two takes of a sign can be alike for a moment, but not for long."""
 
@@ -46,7 +47,8 @@ def motion_signatures(thumbnails: Thumbnails) -> Signatures:
 
     Split locks hold these, so a change to them needs a new lock format.
     """
-    reach, n_frames = _REACH_FRAMES, len(thumbnails)
+    reach = _REACH_FRAMES
+    n_frames = len(thumbnails)
     places = np.arange(-reach - 1, n_frames + reach + 1).clip(0, n_frames - 1)
     padded = thumbnails[places].astype(np.float32)
     # Smoothing evens out the frames that another frame rate repeats or drops.

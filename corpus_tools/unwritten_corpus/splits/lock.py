@@ -28,7 +28,7 @@ _SAME_BITS = 28
 _DIGEST_CHARS = 16
 
 
-class Entry(BaseModel, frozen=True, extra="forbid"):
+class LockEntry(BaseModel, frozen=True, extra="forbid"):
     """One clip under one seed. `name` and `media` are digests, and the rest is as in a Trace.
 
     An entry with no `content` is known by its name alone.
@@ -63,9 +63,9 @@ def name_digest(name: str) -> str:
     return digest_of(name)[:_DIGEST_CHARS]
 
 
-def entry_of(clip: Clip, trace: Trace, split: str, seed: int) -> Entry:
+def entry_of(clip: Clip, trace: Trace, split: str, seed: int) -> LockEntry:
     kept = trace.signatures[_kept_rows(len(trace.signatures))]
-    return Entry(
+    return LockEntry(
         split=split,
         seed=seed,
         name=name_digest(clip.id),
@@ -79,14 +79,14 @@ def entry_of(clip: Clip, trace: Trace, split: str, seed: int) -> Entry:
     )
 
 
-def read_lock(path: Path) -> list[Entry]:
+def read_lock(path: Path) -> list[LockEntry]:
     """Empty if there is no such file. Raises ValueError if it is damaged."""
     if not path.exists():
         return []
     try:
         stored = json.loads(path.read_bytes())
         require_known_format(path, stored["format"], FORMAT)
-        entries = [Entry.model_validate(entry) for entry in stored["clips"]]
+        entries = [LockEntry.model_validate(entry) for entry in stored["clips"]]
     except (TypeError, KeyError) as error:
         raise ValueError("not a split lock") from error
     for entry in entries:
@@ -94,7 +94,7 @@ def read_lock(path: Path) -> list[Entry]:
     return entries
 
 
-def write_lock(path: Path, entries: Iterable[Entry], mode: int = 0o666) -> None:
+def write_lock(path: Path, entries: Iterable[LockEntry], mode: int = 0o666) -> None:
     """A line for each clip, in a fixed order, so that version control shows what changed."""
     lines = ",\n".join(sorted({entry.model_dump_json() for entry in entries}))
     text = f'{{"format": {FORMAT}, "clips": [\n{lines}\n]}}\n'
@@ -111,54 +111,55 @@ class Recognition:
     lost one lay in a file of the same name. `hints` are splits by a name alone.
     """
 
-    entries: dict[str, Entry]
+    entries: dict[str, LockEntry]
     splits: dict[str, str]
     hints: dict[str, str]
 
 
 def recognise(
-    entries: Sequence[Entry], clips: Sequence[Clip], traces: Mapping[str, Trace]
+    entries: Sequence[LockEntry], clips: Sequence[Clip], traces: Mapping[str, Trace]
 ) -> Recognition:
     """Clips are known by their frames, else by their place in a file, else by their movement."""
-    by_content: dict[str, list[Entry]] = defaultdict(list)
+    by_content: dict[str, list[LockEntry]] = defaultdict(list)
     for entry in entries:
         by_content[entry.content].append(entry)
     by_name_alone = {entry.name: entry for entry in by_content[""]}
-    found: dict[str, Entry] = {}
+    recognised: dict[str, LockEntry] = {}
     for clip in clips:
         name = name_digest(clip.id)
         if name in by_name_alone:
-            found[clip.id] = by_name_alone[name]
+            recognised[clip.id] = by_name_alone[name]
         elif (trace := traces.get(clip.id)) and (equal := by_content.get(trace.content)):
             # Equal frames may have been drawn twice, as parts of two recordings.
-            found[clip.id] = max(
+            recognised[clip.id] = max(
                 equal, key=lambda e: (e.recording == trace.recording, e.name == name)
             )
-    unknown = [trace for trace in traces.values() if trace.clip_id not in found]
+    unknown = [trace for trace in traces.values() if trace.clip_id not in recognised]
     cut = {trace.recording for trace in unknown}
-    found |= _by_place({e.trace(): e for e in entries if e.recording in cut}, unknown)
-    recordings, claimed = {entry.recording for entry in entries} - {""}, set(found.values())
-    found |= _by_movement(
+    recognised |= _by_place({e.trace(): e for e in entries if e.recording in cut}, unknown)
+    recordings = {entry.recording for entry in entries} - {""}
+    claimed = set(recognised.values())
+    recognised |= _by_movement(
         [entry for entry in entries if entry not in claimed],
         [trace for trace in unknown if trace.recording not in recordings],
     )
-    claimed.update(found.values())
-    rest = [clip for clip in clips if clip.id not in found]
+    claimed.update(recognised.values())
+    rest = [clip for clip in clips if clip.id not in recognised]
     namesakes = _by_place(
         {replace(e.trace(), recording=e.media): e for e in entries if e not in claimed},
         [replace(traces[c.id], recording=name_digest(c.media)) for c in rest if c.id in traces],
     )
-    splits = {clip_id: entry.split for clip_id, entry in (namesakes | found).items()}
-    return Recognition(found, splits, _hints(entries, rest))
+    splits = {clip_id: entry.split for clip_id, entry in (namesakes | recognised).items()}
+    return Recognition(recognised, splits, _hints(entries, rest))
 
 
-def _by_place(before: Mapping[Trace, Entry], traces: Sequence[Trace]) -> dict[str, Entry]:
+def _by_place(before: Mapping[Trace, LockEntry], traces: Sequence[Trace]) -> dict[str, LockEntry]:
     """For each clip, the entry that it overlaps most."""
     pairs = sorted(overlaps(traces, list(before)), key=lambda pair: shared_s(*pair))
     return {now.clip_id: before[then] for now, then in pairs}
 
 
-def _by_movement(entries: Sequence[Entry], traces: Sequence[Trace]) -> dict[str, Entry]:
+def _by_movement(entries: Sequence[LockEntry], traces: Sequence[Trace]) -> dict[str, LockEntry]:
     """Each entry is taken once. The likest recordings go first, and in them the likest clips."""
     before = {entry.trace(): entry for entry in entries if traces}
     likeness: dict[tuple[Trace, Trace], float] = {}
@@ -175,11 +176,11 @@ def _by_movement(entries: Sequence[Entry], traces: Sequence[Trace]) -> dict[str,
     def rank(pair: tuple[Trace, Trace]) -> tuple[float, float]:
         return support[pair[0].recording, pair[1].recording], likeness[pair]
 
-    found: dict[str, Entry] = {}
+    recognised: dict[str, LockEntry] = {}
     successors: dict[str, tuple[str, float]] = {}
     for then, now in sorted(likeness, key=rank, reverse=True):
-        if now.clip_id not in found and then in before:
-            found[now.clip_id] = before.pop(then)
+        if now.clip_id not in recognised and then in before:
+            recognised[now.clip_id] = before.pop(then)
             successors.setdefault(then.recording, (now.recording, now.start_s - then.start_s))
 
     # Clips too short or still to be known themselves are known by their place among the others.
@@ -188,10 +189,10 @@ def _by_movement(entries: Sequence[Entry], traces: Sequence[Trace]) -> dict[str,
         if then.recording in successors:
             recording, shift_s = successors[then.recording]
             moved[replace(then, recording=recording, start_s=then.start_s + shift_s)] = entry
-    return _by_place(moved, traces) | found
+    return _by_place(moved, traces) | recognised
 
 
-def _hints(entries: Sequence[Entry], clips: Sequence[Clip]) -> dict[str, str]:
+def _hints(entries: Sequence[LockEntry], clips: Sequence[Clip]) -> dict[str, str]:
     """Names can pass to other footage, so they only place clips that nothing else does."""
     by_recording = {entry.recording: entry.split for entry in entries if entry.recording}
     by_media = {entry.media: entry.split for entry in entries}
@@ -199,9 +200,11 @@ def _hints(entries: Sequence[Entry], clips: Sequence[Clip]) -> dict[str, str]:
     by_name = {entry.name: entry.split for entry in entries}
     hints = {}
     for clip in clips:
-        name, media = name_digest(clip.id), name_digest(clip.media)
+        name = name_digest(clip.id)
+        media = name_digest(clip.media)
         split = by_names.get((name, media)) or by_recording.get(clip.digest)
-        if split := split or by_media.get(media) or by_name.get(name):
+        split = split or by_media.get(media) or by_name.get(name)
+        if split:
             hints[clip.id] = split
     return hints
 

@@ -14,7 +14,8 @@ from urllib.parse import quote
 
 _MAX_STEM = 150
 _PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
-_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+_AT_FDCWD = -100
+_RENAME_EXCHANGE = 2
 
 
 def file_stem(item_id: str) -> str:

@@ -37,45 +37,49 @@ class EntryKind(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class FolderEntry:
     path: Path
     kind: EntryKind
 
 
-def entries(folder: Path) -> list[Entry]:
+def entries(folder: Path) -> list[FolderEntry]:
     """What lies directly in a folder, in numeric order. A project's results count as nothing."""
     with reaching(folder), os.scandir(folder) as listing:
-        found = sorted(listing, key=lambda entry: (numeric_order(entry.name), entry.name))
-        if any(entry.name == _RESULTS_MARKER for entry in found):
+        children = sorted(listing, key=lambda entry: (numeric_order(entry.name), entry.name))
+        if any(entry.name == _RESULTS_MARKER for entry in children):
             return []
-        return [Entry(folder / e.name, _kind(e)) for e in found if not _LITTER.fullmatch(e.name)]
+        return [
+            FolderEntry(folder / e.name, _kind(e))
+            for e in children
+            if not _LITTER.fullmatch(e.name)
+        ]
 
 
-def walk(folder: Path, *, strict: bool = True, depth: int = 100) -> Iterator[Entry]:
+def walk(folder: Path, *, strict: bool = True, depth: int = 100) -> Iterator[FolderEntry]:
     """All that lies under a folder, through links too, down to `depth` levels.
 
     If `strict`, what cannot be listed is an error. Otherwise it is passed over.
     """
     seen: set[tuple[int, int]] = set()
 
-    def visit(parent: Path, levels: int) -> Iterator[Entry]:
+    def visit(parent: Path, levels: int) -> Iterator[FolderEntry]:
         try:
             with reaching(parent):
                 status = parent.stat()
             if (identity := (status.st_dev, status.st_ino)) in seen:
                 return
             seen.add(identity)
-            found = entries(parent)
+            children = entries(parent)
         except UnreachableError:
             if strict:
                 raise
             return
-        for entry in found:
+        for entry in children:
             is_document = entry.path.suffix.lower() in _DOCUMENTS
             if strict and entry.kind is EntryKind.DANGLING and not is_document:
                 raise UnreachableError(entry.path, "a link that leads nowhere")
             yield entry
-        for entry in found:
+        for entry in children:
             if entry.kind is EntryKind.FOLDER and levels > 1:
                 yield from visit(entry.path, levels - 1)
 
@@ -83,8 +87,8 @@ def walk(folder: Path, *, strict: bool = True, depth: int = 100) -> Iterator[Ent
 
 
 def files_under(folder: Path, *, strict: bool = True, depth: int = 100) -> list[Path]:
-    found = walk(folder, strict=strict, depth=depth)
-    return [entry.path for entry in found if entry.kind is EntryKind.FILE]
+    descendants = walk(folder, strict=strict, depth=depth)
+    return [entry.path for entry in descendants if entry.kind is EntryKind.FILE]
 
 
 def files_in(folder: Path) -> list[Path]:

@@ -25,12 +25,15 @@ _IS_ESCAPED = b"unwritten.escaped_names"
 
 def write_records(path: Path, kind: type[Record], records: Iterable[Record]) -> None:
     """Write dataclass records. `kind` gives an empty table its columns."""
-    schema, rows = _schema(typing.cast(type, kind)), list(records)
+    schema = _schema(typing.cast(type, kind))
+    rows = list(records)
     columns = {name: [getattr(row, name) for row in rows] for name in schema.names}
     try:
         table = pa.table(columns, schema=schema)
     except UnicodeEncodeError:
-        columns = {name: [_translated(v, _ESCAPE) for v in own] for name, own in columns.items()}
+        columns = {
+            name: [_translated(v, _ESCAPE) for v in cells] for name, cells in columns.items()
+        }
         table = pa.table(columns, schema=schema.with_metadata({_IS_ESCAPED: b"1"}))
     pq.write_table(table, path)
 

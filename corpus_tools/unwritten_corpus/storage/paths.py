@@ -36,11 +36,11 @@ class PathFinder:
             return []
         if os.path.exists(exact := Path(os.path.normpath(folder / typed))):  # noqa: PTH110
             return [exact]
-        found = [folder]
+        reached = [folder]
         for k, part in enumerate(parts, start=1):
             is_last = k == len(parts)
-            found = [path for parent in found for path in self._step(parent, part, is_last)]
-        return found
+            reached = [path for parent in reached for path in self._step(parent, part, is_last)]
+        return reached
 
     def search(self, typed: str) -> list[Path]:
         """Recordings in the folders to search whose own path ends as `typed` does, or the reverse.
@@ -50,9 +50,9 @@ class PathFinder:
         """
         *folders, name = [fold(part) for part in PurePosixPath(typed).parts] or [""]
         by_agreement: dict[int, list[Path]] = {}
-        for own_folders, path in self._index.get(name, ()):
-            pairs = [*zip(reversed(folders), reversed(own_folders), strict=False)]
-            if all(typed_name == own for typed_name, own in pairs):
+        for real_folders, path in self._index.get(name, ()):
+            pairs = [*zip(reversed(folders), reversed(real_folders), strict=False)]
+            if all(typed_name == real_name for typed_name, real_name in pairs):
                 by_agreement.setdefault(len(pairs), []).append(path)
         return _best_forms(by_agreement[max(by_agreement)]) if by_agreement else []
 

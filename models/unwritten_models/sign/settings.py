@@ -62,7 +62,8 @@ class ModelSettings:
         _require_positive(self, *sizes, "feed_forward_dim", "rnn_dim", "rnn_layers")
         _require_share(self, "dropout")
         for part in ("encoder", "decoder"):
-            dim, heads = getattr(self, f"{part}_dim"), getattr(self, f"{part}_heads")
+            dim = getattr(self, f"{part}_dim")
+            heads = getattr(self, f"{part}_heads")
             if dim % heads:
                 raise ValueError(f"{part}_dim ({dim}) must be a multiple of {part}_heads ({heads})")
 

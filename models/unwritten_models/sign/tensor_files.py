@@ -18,9 +18,9 @@ def save_tensors(path: Path, tensors: Mapping[str, Tensor], notes: Mapping[str, 
     from safetensors.torch import save
 
     # Copies, because a GRU on CUDA keeps all its weights in one buffer.
-    own = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
+    copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
     with atomically(path) as partial:
-        partial.write_bytes(save(own, {"unwritten": json.dumps({"format": FORMAT, **notes})}))
+        partial.write_bytes(save(copies, {"unwritten": json.dumps({"format": FORMAT, **notes})}))
 
 
 def load_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:

@@ -16,7 +16,8 @@ from unwritten_corpus.errors import InputError
 from unwritten_corpus.storage.parquet import column_matrix, vector_column
 
 _WORD_START = "▁"
-_MODEL, _PIECES = "_sentencepiece.model", "pieces.parquet"
+_MODEL = "_sentencepiece.model"
+_PIECES = "pieces.parquet"
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ def _counted(model: bytes, sentences: Sequence[str]) -> Vocabulary:
 def _read_word2vec(
     path: Path, wanted: dict[str, int]
 ) -> tuple[dict[str, NDArray[np.float32]], int]:
-    found = {}
+    vectors = {}
     with path.open("rb") as file:
         n_rows, dim = map(int, file.readline(100).split())
         for _ in range(n_rows):
@@ -114,5 +115,5 @@ def _read_word2vec(
             if len(vector) != dim:
                 raise ValueError(f"a vector has {len(vector)} values instead of {dim}")
             if (name := piece.decode().strip("\n")) in wanted:
-                found[name] = vector
-    return found, dim
+                vectors[name] = vector
+    return vectors, dim

@@ -13,15 +13,17 @@ from unwritten_models.speech.encoders.cepstra import N_CEPSTRA, cepstra
 from unwritten_models.speech.hmm.codebooks import encode
 from unwritten_models.speech.hmm.leave_one_out import Lattice, Trainer, Tuning
 from unwritten_models.speech.hmm.state_counts import Rows, number
-from unwritten_models.speech.hmm.trellis import Graph, GraphBuilder, Occupancy
+from unwritten_models.speech.hmm.trellis import GraphBuilder, Occupancy, StateGraph
 from unwritten_models.speech.inputs import Spoken
 
 Spelling = Sequence[Sequence[str]]
 """The graphemes of each word."""
 
 _TUNING = Tuning(acoustic_weight=0.4, filler_stay=0.97, band_rows=700)
-_PAUSE, _EDGE_PAUSE = 0.1, 0.5
-_PAUSE_ODDS_IN_SPEECH, _PAUSE_ODDS_OUTSIDE = 0.9, 2.0
+_PAUSE = 0.1
+_EDGE_PAUSE = 0.5
+_PAUSE_ODDS_IN_SPEECH = 0.9
+_PAUSE_ODDS_OUTSIDE = 2.0
 _ROUNDS = 12
 
 
@@ -48,11 +50,11 @@ def force_align(
     trainer = Trainer(lattices, [_graph(each.is_filler) for each in lattices], codes, _TUNING)
     trainer.start(range(len(usable)))
     trainer.sweep(tracked(list(range(len(usable))) * _ROUNDS, "utterances aligned"))
-    for k, lattice, found in zip(usable, lattices, trainer.found, strict=True):
+    for k, lattice, occupancy in zip(usable, lattices, trainer.alignments, strict=True):
         n_graphemes = sum(map(len, spelt[k]))
         spans = iter(
-            _grapheme_spans(found, lattice.is_filler, n_graphemes)
-            if found
+            _grapheme_spans(occupancy, lattice.is_filler, n_graphemes)
+            if occupancy
             else pairwise(n * corpus[k].n_frames // n_graphemes for n in range(n_graphemes + 1))
         )
         timed[k] = [[next(spans) for _ in word] for word in spelt[k]]
@@ -63,10 +65,10 @@ def _lattices(corpus: Sequence[Spoken], texts: Sequence[Spelling]) -> list[Latti
     names = [_row_names(words, u.n_frames) for u, words in zip(corpus, texts, strict=True)]
     states, letters = zip(*names, strict=True)
     lattices = []
-    for utterance, state, letter, own in zip(
+    for utterance, state, letter, state_names in zip(
         corpus, number(states), number(letters), states, strict=True
     ):
-        is_pause = np.array([name is None for name in own])
+        is_pause = np.array([name is None for name in state_names])
         speech = inside(utterance.speech, utterance.n_frames)
         if speech.sum() < (~is_pause).sum():  # The detector missed what the transcriber heard.
             speech[:] = True
@@ -97,7 +99,7 @@ def _row_names(words: Spelling, n_frames: int) -> tuple[list[Hashable], list[Has
     return states, letters
 
 
-def _graph(is_pause: NDArray[np.bool_]) -> Graph:
+def _graph(is_pause: NDArray[np.bool_]) -> StateGraph:
     builder = GraphBuilder()
     pauses = np.flatnonzero(is_pause).tolist()
     ready = builder.optional_filler(0, _EDGE_PAUSE, 0)
@@ -109,12 +111,16 @@ def _graph(is_pause: NDArray[np.bool_]) -> Graph:
     return builder.build()
 
 
-def _grapheme_spans(found: Occupancy, is_pause: NDArray[np.bool_], n_graphemes: int) -> list[Span]:
+def _grapheme_spans(
+    occupancy: Occupancy, is_pause: NDArray[np.bool_], n_graphemes: int
+) -> list[Span]:
     """Each edge at its posterior median, which is the least wrong on average."""
-    n_frames = int(found.step[-1]) + 1
-    totals = np.bincount(found.step, found.share)
+    n_frames = int(occupancy.step[-1]) + 1
+    totals = np.bincount(occupancy.step, occupancy.share)
     middles = np.cumsum(totals) - totals / 2
-    median_row = found.row[np.searchsorted(np.cumsum(found.share, dtype=np.float64), middles)]
+    median_row = occupancy.row[
+        np.searchsorted(np.cumsum(occupancy.share, dtype=np.float64), middles)
+    ]
     starts = np.searchsorted(np.maximum.accumulate(median_row), np.arange(len(is_pause) + 1))
     # Medians keep a frame for every row but a pause. Dropping small shares can break that.
     least = np.append(0, np.cumsum(~is_pause))

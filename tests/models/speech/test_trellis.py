@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from unwritten_models.speech.aligners.word_order import Word, order_graph
+from unwritten_models.speech.aligners.word_order import TranslationWord, order_graph
 from unwritten_models.speech.hmm.trellis import GraphBuilder, band, occupancy
 
 JUNCTION, WORD = 0, 1
@@ -34,7 +34,11 @@ def every_path(graph, likelihood, stay, hold, state=0, rows=(), in_word=False):
 
 def test_the_posterior_is_the_sum_over_every_path():
     rng = np.random.default_rng(0)
-    words = [Word("a", range(1, 3)), Word("b", range(4, 5)), Word("c", range(6, 8))]
+    words = [
+        TranslationWord("a", range(1, 3)),
+        TranslationWord("b", range(4, 5)),
+        TranslationWord("c", range(6, 8)),
+    ]
     graph = order_graph(words, {("a", 1)})
     likelihood = rng.random((6, 9), dtype=np.float32)
     stay, hold = rng.uniform(0.2, 0.8, 9), rng.random(6)
@@ -48,7 +52,9 @@ def test_the_posterior_is_the_sum_over_every_path():
 
 
 def test_a_band_that_holds_the_path_changes_nothing():
-    graph = order_graph([Word("w", range(1 + 5 * k, 5 + 5 * k)) for k in range(60)], set())
+    graph = order_graph(
+        [TranslationWord("w", range(1 + 5 * k, 5 + 5 * k)) for k in range(60)], set()
+    )
     n_steps, n_rows = 720, 301
     spoken = np.flatnonzero(np.arange(n_rows) % 5).repeat(3)
     likelihood = np.random.default_rng(0).random((n_steps, n_rows), dtype=np.float32)

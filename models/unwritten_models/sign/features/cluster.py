@@ -20,7 +20,8 @@ from unwritten_models.sign.features.worker import Job, Worker
 
 LOCAL = "local"
 
-_TASKS_PER_WORKER, _MAX_CLIPS_PER_TASK = 8, 32
+_TASKS_PER_WORKER = 8
+_MAX_CLIPS_PER_TASK = 32
 _MAX_ATTEMPTS = 5
 """Ray itself would try for ever a clip that kills its worker every time."""
 
@@ -31,7 +32,8 @@ class RayWorker:
     def __init__(self, weights: Path, preprocessing: Preprocessing, jobs: Sequence[Job]) -> None:
         if not weights.is_dir():
             raise InputError(f"{weights}: a Ray node cannot see it. Share the output folder.")
-        self._worker, self._jobs = Worker(weights, preprocessing), jobs
+        self._worker = Worker(weights, preprocessing)
+        self._jobs = jobs
 
     def __call__(self, row: dict[str, Any]) -> dict[str, Any]:
         jobs = self._jobs[row["first"] : row["end"]]

@@ -40,12 +40,12 @@ def extract_missing(
     def find(clip_id: str) -> StoredClip | None:
         return cache.find(keys[clip_id], clip_id, preprocessing.widths, preprocessing.stride)
 
-    found = {clip_id: find(clip_id) for clip_id in keys}
-    missing = {keys[clip.clip_id]: clip for clip in footage if not found[clip.clip_id]}
+    cached = {clip_id: find(clip_id) for clip_id in keys}
+    missing = {keys[clip.clip_id]: clip for clip in footage if not cached[clip.clip_id]}
     if missing:
         _extract(root, missing, weights, preprocessing, cache, ray)
     stored = []
-    for clip_id, clip in found.items():
+    for clip_id, clip in cached.items():
         if not (clip := clip or find(clip_id)):
             raise InputError(f"{cache.path(keys[clip_id], clip_id)}: has vanished. Run again.")
         stored.append(clip)
@@ -68,7 +68,8 @@ def _extract(
         Job(clip.clip_id, Stretch.of(root, clip), cache.path(key, clip.clip_id))
         for key, clip in missing.items()
     ]
-    worker, n_widths = Worker(weights, preprocessing), len(preprocessing.widths)
+    worker = Worker(weights, preprocessing)
+    n_widths = len(preprocessing.widths)
     positions = sum(preprocessing.positions(clip.n_frames) for clip in missing.values())
     plan = f"Extracting {positions * n_widths:,} windows of {len(jobs):,} clips"
     if positions >= _LONG_RUN_POSITIONS:

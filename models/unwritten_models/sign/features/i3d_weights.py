@@ -37,11 +37,13 @@ def named_i3d(
     """`weights` is a file, "kinetics" or "untrained"."""
     known: Backbone | None
     if weights == "untrained":
-        network, known = untrained_i3d(), Backbone("i3d", "rgb", "untrained")
+        network = untrained_i3d()
+        known = Backbone("i3d", "rgb", "untrained")
     elif weights == "kinetics":
         mend = "Fetch it on another machine, and set features.weights to the file."
         path = download(KINETICS_URL, KINETICS_SHA256, "i3d_rgb_imagenet.pt", mend)
-        network, known = load_i3d(path), _KINETICS
+        network = load_i3d(path)
+        known = _KINETICS
     else:
         network = load_i3d(weights)
         known = _KINETICS if _is_kinetics(network, Path(weights)) else None

@@ -53,5 +53,6 @@ class Preprocessing:
     def from_json(cls, stored: dict[str, Any]) -> "Preprocessing":
         crop = stored["framing"]["crop"]
         framing = Framing(stored["framing"]["folder_fps"], tuple(crop) if crop else None)
-        size, widths = stored["frame_size"], tuple(stored["widths"])
+        size = stored["frame_size"]
+        widths = tuple(stored["widths"])
         return cls(framing, size, widths, stored["stride"], stored["precision"])

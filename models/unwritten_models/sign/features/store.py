@@ -52,7 +52,8 @@ class FeatureStore:
         self.clips = {clip.clip_id: clip for clip in read_records(folder / _INDEX, StoredClip)}
 
     def read(self, clip_id: str) -> Features:
-        path, n_scales = clip_path(self.folder, clip_id), len(self.clips[clip_id].widths)
+        path = clip_path(self.folder, clip_id)
+        n_scales = len(self.clips[clip_id].widths)
         return np.concatenate(list(read_blocks(path, n_scales)))
 
 
@@ -76,7 +77,8 @@ def write_features(
 ) -> None:
     """Write consecutive blocks of one clip as they come. The file appears whole or not at all."""
     with atomically(path) as partial, ExitStack() as stack:
-        writer, position = None, 0
+        writer = None
+        position = 0
         for block in _regrouped(blocks):
             table = _table(clip_id, block, position, widths, stride)
             writer = writer or stack.enter_context(

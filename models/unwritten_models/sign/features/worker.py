@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.media.footage import Footage, Survey
+from unwritten_corpus.media.footage import Footage, FrameSurvey
 from unwritten_corpus.media.video import sample_frames
 from unwritten_models.sign.features.frame_backbones import FrameExtractor
 from unwritten_models.sign.features.preprocessing import WEIGHTS, Backbone, Preprocessing
@@ -47,12 +47,11 @@ class Worker:
     """A backbone, loaded once from the folder that its asset wrote."""
 
     def __init__(self, folder: Path, preprocessing: Preprocessing) -> None:
-        self.preprocessing, self.backbone = preprocessing, Backbone.load(folder)
-        widths, stride, precision = (
-            preprocessing.widths,
-            preprocessing.stride,
-            preprocessing.precision,
-        )
+        self.preprocessing = preprocessing
+        self.backbone = Backbone.load(folder)
+        widths = preprocessing.widths
+        stride = preprocessing.stride
+        precision = preprocessing.precision
         self._extractor = (
             Extractor(load_i3d(folder / WEIGHTS), widths, stride, precision=precision)
             if self.backbone.network == "i3d"
@@ -77,14 +76,16 @@ class Worker:
                 advance(len(block))
                 yield block
 
-        widths, stride = self.preprocessing.widths, self.preprocessing.stride
+        widths = self.preprocessing.widths
+        stride = self.preprocessing.stride
         with closing(self._extractor.extract(clips)) as blocks:
             for job in jobs:
                 write_features(job.target, job.clip_id, own_blocks(job), widths, stride)
 
     def probe(self) -> tuple[float, int]:
         """Seconds per position on this machine, decoding aside, and the features' dimension."""
-        size, n_frames = self.preprocessing.frame_size, _PROBE_POSITIONS * self.preprocessing.stride
+        size = self.preprocessing.frame_size
+        n_frames = _PROBE_POSITIONS * self.preprocessing.stride
         noise = np.random.default_rng(0).integers(
             256, size=(n_frames, size, size, 3), dtype=np.uint8
         )
@@ -98,7 +99,8 @@ def frames(
     stretch: Stretch, preprocessing: Preprocessing, backbone: Backbone
 ) -> Iterator[NDArray[np.uint8]]:
     """Frames as the backbone expects them."""
-    framing, survey = preprocessing.framing, Survey()
+    framing = preprocessing.framing
+    survey = FrameSurvey()
     sampled = sample_frames(
         stretch.path,
         stretch.start_s,

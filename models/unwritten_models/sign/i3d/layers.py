@@ -75,7 +75,8 @@ class Trunk:
         The early layers have large slices and small filters, so they can take the chunk in several
         `steps`. The late layers have the opposite, and take it whole.
         """
-        early, late = range(self._n_early), range(self._n_early, len(self._stages))
+        early = range(self._n_early)
+        late = range(self._n_early, len(self._stages))
         blocks = chain.from_iterable(
             self._run(early, [frames] if len(frames) else [], step_plans, tables)
             for frames, step_plans in steps
@@ -101,7 +102,8 @@ class _Taps:
     """A 3-D convolution, before its ReLU, as sums of 2-D products that outputs have in common."""
 
     def __init__(self, name: str, unit: Unit, convert: Convert) -> None:
-        kernel, stride = unit.kernel[0], unit.stride[0]
+        kernel = unit.kernel[0]
+        stride = unit.stride[0]
         # With a stride, neighbouring taps always meet the same frames, and make one product.
         groups = tuple(tuple(range(t, min(t + stride, kernel))) for t in range(0, kernel, stride))
         self.timing = Timing(kernel, stride, groups)
@@ -111,7 +113,7 @@ class _Taps:
         self._convs = [
             Conv2d(
                 convert(torch.cat([weight[:, :, tap] for tap in taps], dim=1)),
-                convert(bias * (kernel // 2 in taps)),
+                convert(bias if kernel // 2 in taps else 0 * bias),
                 stride,
             )
             for taps in groups
@@ -169,7 +171,8 @@ class _TemporalPool:
     def __call__(
         self, blocks: Iterable[Tensor], plan: LayerPlan, tables: Tables
     ) -> Iterator[Tensor]:
-        inputs, reads = tables["inputs"], plan.inputs.reads
+        inputs = tables["inputs"]
+        reads = plan.inputs.reads
         for x in blocks:
             inputs.append(x)
         for block in inputs.blocks(len(reads), _OUTPUT_PIXELS):
@@ -182,7 +185,8 @@ class _Inception:
         reducers = [mixed.b0, mixed.b1a, mixed.b2a]
         self._reduce = _pointwise(reducers, convert)
         self._reduced_channels = [unit.conv3d.out_channels for unit in reducers]
-        self._b1, self._b2 = _Taps("b1", mixed.b1b, convert), _Taps("b2", mixed.b2b, convert)
+        self._b1 = _Taps("b1", mixed.b1b, convert)
+        self._b2 = _Taps("b2", mixed.b2b, convert)
         self._b3 = _pointwise([mixed.b3b], convert)
         last = mixed.b0, mixed.b1b, mixed.b2b, mixed.b3b
         self._channels = [unit.conv3d.out_channels for unit in last]
@@ -201,10 +205,10 @@ class _Inception:
         self._b2.multiply(b2, plan, tables)
         reads = plan.inputs.reads
         for block in pooled.blocks(len(reads), _OUTPUT_PIXELS):
-            own = b0.take(reads[block, 1])
-            out = own.new_empty(*own.shape[:3], sum(self._channels))
+            b0_slices = b0.take(reads[block, 1])
+            out = b0_slices.new_empty(*b0_slices.shape[:3], sum(self._channels))
             branches = out.split(self._channels, dim=3)
-            branches[0].copy_(own)
+            branches[0].copy_(b0_slices)
             torch.clamp_min(self._b1.sum(block, plan, tables), 0, out=branches[1])
             torch.clamp_min(self._b2.sum(block, plan, tables), 0, out=branches[2])
             maxima = pooled.fold(torch.maximum, [(pooled, rows) for rows in reads[block].T])

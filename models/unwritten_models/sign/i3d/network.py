@@ -29,7 +29,8 @@ class Unit(nn.Module):
 
     def __init__(self, n_in: int, n_out: int, kernel: int = 1, stride: int = 1) -> None:
         super().__init__()
-        self.kernel, self.stride = (kernel, kernel, kernel), (stride, stride, stride)
+        self.kernel = (kernel, kernel, kernel)
+        self.stride = (stride, stride, stride)
         # At stride 1 the padding is even and the convolution can do it without a copy.
         padding = kernel // 2 if stride == 1 else 0
         self.conv3d = nn.Conv3d(n_in, n_out, kernel, stride, padding, bias=False)
@@ -46,7 +47,8 @@ class MaxPool(nn.Module):
 
     def __init__(self, kernel: Triple, stride: Triple) -> None:
         super().__init__()
-        self.kernel, self.stride = kernel, stride
+        self.kernel = kernel
+        self.stride = stride
 
     def forward(self, x: Tensor) -> Tensor:
         padded = _padded(x, _padding(x, self.kernel, self.stride))
@@ -59,9 +61,12 @@ class Mixed(nn.Module):
     def __init__(self, n_in: int, b0: int, b1: tuple[int, int], b2: tuple[int, int], b3: int):
         super().__init__()
         self.b0 = Unit(n_in, b0)
-        self.b1a, self.b1b = Unit(n_in, b1[0]), Unit(*b1, kernel=3)
-        self.b2a, self.b2b = Unit(n_in, b2[0]), Unit(*b2, kernel=3)
-        self.b3a, self.b3b = MaxPool((3, 3, 3), (1, 1, 1)), Unit(n_in, b3)
+        self.b1a = Unit(n_in, b1[0])
+        self.b1b = Unit(*b1, kernel=3)
+        self.b2a = Unit(n_in, b2[0])
+        self.b2b = Unit(*b2, kernel=3)
+        self.b3a = MaxPool((3, 3, 3), (1, 1, 1))
+        self.b3b = Unit(n_in, b3)
 
     def forward(self, x: Tensor) -> Tensor:
         branches = self.b1b(self.b1a(x)), self.b2b(self.b2a(x)), self.b3b(self.b3a(x))

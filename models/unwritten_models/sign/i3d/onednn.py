@@ -39,7 +39,8 @@ class PackedConv2d:
         padding: int = 0,
         groups: int = 1,
     ) -> None:
-        self._filters, self._shape = filters, shape
+        self._filters = filters
+        self._shape = shape
         self._geometry = ((padding, padding), (stride, stride), (1, 1), groups)
         self._packed: dict[bytes, tuple[Tensor, Tensor]] = {}
 

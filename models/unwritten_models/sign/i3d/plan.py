@@ -83,7 +83,8 @@ def plan_chunk(
 ) -> Plan:
     """The work for `n_positions` from position `first`, with `n_frames` of the clip left there."""
     # What lies out of reach changes nothing, so all the middle chunks of a video have one plan.
-    n_before, n_frames = min(first, windows.reach), min(n_frames, windows.horizon(n_positions))
+    n_before = min(first, windows.reach)
+    n_frames = min(n_frames, windows.horizon(n_positions))
     return _plan(timings, windows, n_before, n_positions, n_frames)
 
 
@@ -107,7 +108,8 @@ def join(plans: Sequence[Sequence[LayerPlan]]) -> Sequence[LayerPlan]:
 
 
 def _join_uses(uses: Sequence[TableUse]) -> TableUse:
-    reads, keep = [use.reads for use in uses], [use.keep for use in uses]
+    reads = [use.reads for use in uses]
+    keep = [use.keep for use in uses]
     size = sum(use.size for use in uses)
     return TableUse(size, _renumbered(reads, uses), _renumbered(keep, uses))
 
@@ -125,7 +127,8 @@ def _plan(
     origin = n_before * windows.stride
     end = origin + n_frames
     starts = range(0, min(origin + (n_positions + windows.reach) * windows.stride, end))
-    past, known = n_before * len(windows.widths), (n_before + n_positions) * len(windows.widths)
+    past = n_before * len(windows.widths)
+    known = (n_before + n_positions) * len(windows.widths)
     frames, sequences = _distinct(
         (
             [(min(start + i, end - 1) + 1,) for i in range(width)]
@@ -135,7 +138,8 @@ def _plan(
         past,
         known,
     )
-    inputs, layers = frames, []
+    inputs = frames
+    layers = []
     for timing in timings:
         outputs, sequences = _distinct((_reads(s, timing) for s in sequences), past, known)
         layers.append(_plan_layer(inputs, outputs, timing))
@@ -149,7 +153,7 @@ def _plan(
 def _reads(sequence: list[int], timing: Timing) -> list[tuple[int, ...]]:
     """The input slices under the kernel at each output step of one window."""
     before, after = same_padding(len(sequence), timing.kernel, timing.stride)
-    padded = (*[0] * before, *sequence, *[0] * after)
+    padded = (0,) * before + tuple(sequence) + (0,) * after
     return [padded[t : t + timing.kernel] for t in range(0, len(sequence), timing.stride)]
 
 
@@ -174,7 +178,8 @@ def _plan_layer(inputs: _Slices, outputs: _Slices, timing: Timing) -> LayerPlan:
         age = (max(name) > inputs.n_past) + (max(name) > inputs.n_known)
         return age, (name in used[-1]) - (name in used[0]), name
 
-    factors, uses = [], []
+    factors = []
+    uses = []
     for taps, names, distinct in zip(timing.tap_groups, terms, used, strict=True):
         numbers = {name: i + 1 for i, name in enumerate(sorted(distinct, key=order))}
         table = np.array(list(numbers), dtype=np.int64).reshape(-1, len(taps))

@@ -18,7 +18,8 @@ def prefetched(
     one before, and closing this generator stops every thread and waits for it.
     """
     readers: deque[_Reader[T]] = deque()
-    remaining, failure = iter(streams), None
+    remaining = iter(streams)
+    failure = None
     try:
         while True:
             while failure is None and len(readers) < n_threads:

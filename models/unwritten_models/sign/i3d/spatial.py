@@ -22,8 +22,10 @@ class Conv2d:
     """A convolution with "same" padding and an optional ReLU."""
 
     def __init__(self, weight: Tensor, bias: Tensor, stride: int = 1, relu: bool = False) -> None:
-        self.weight, self.bias = weight.contiguous(memory_format=torch.channels_last), bias
-        self._stride, self._relu = stride, relu
+        self.weight = weight.contiguous(memory_format=torch.channels_last)
+        self.bias = bias
+        self._stride = stride
+        self._relu = relu
         self._padding = weight.shape[-1] // 2 if stride == 1 else 0
         self._packed: onednn.PackedConv2d | None = None
         if onednn.suits(weight):
@@ -45,7 +47,8 @@ class Conv3x3Set:
     """3×3 convolutions that each take some slices of one input, and share its transform."""
 
     def __init__(self, convs: Sequence[Conv2d]) -> None:
-        self._convs, self._onednn = convs, onednn.suits(convs[0].weight)
+        self._convs = convs
+        self._onednn = onednn.suits(convs[0].weight)
         self._by_tile: dict[int, list[onednn.PackedConv2d]] = {}
 
     def __call__(self, x: Tensor, choices: Sequence[Rows]) -> Iterator[tuple[int, Tensor]]:
@@ -98,8 +101,10 @@ def max_pool(x: Tensor, kernel: int, stride: int) -> Tensor:
 
 def _max_along(x: Tensor, kernel: int, stride: int) -> Tensor:
     """Along the first axis, for a kernel of 2 or 3."""
-    centre, ahead = x[::stride], x[1::stride]
-    out, n_ahead = torch.empty_like(centre), ahead.shape[0]
+    centre = x[::stride]
+    ahead = x[1::stride]
+    out = torch.empty_like(centre)
+    n_ahead = ahead.shape[0]
     torch.maximum(centre[:n_ahead], ahead, out=out[:n_ahead])
     if n_ahead < out.shape[0]:
         out[-1] = centre[-1]

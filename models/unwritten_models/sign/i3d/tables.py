@@ -46,7 +46,8 @@ class Pool:
 
     def copy(self, slices: Tensor) -> list[Tensor]:
         """Each slice in a buffer of its own."""
-        originals, shape = slices.unbind(), slices.shape[1:]
+        originals = slices.unbind()
+        shape = slices.shape[1:]
         dtype, size = self._kind(originals[0])
         spare = self._spare[dtype, size]
         return [

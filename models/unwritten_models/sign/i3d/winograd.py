@@ -91,7 +91,8 @@ def _matrices(tile: int) -> tuple[Matrix, Matrix, Matrix]:
 
 @lru_cache(maxsize=256)
 def _input_sums(n: int, height: int, width: int, tile: int) -> tuple[_SparseSum, _SparseSum]:
-    b, size = _matrices(tile)[2], tile + 2
+    b = _matrices(tile)[2]
+    size = tile + 2
     n_down, n_across = -(-height // tile), -(-width // tile)
 
     image, y, column, i, k = np.ogrid[:n, :n_down, :width, :size, :size]
@@ -107,7 +108,8 @@ def _input_sums(n: int, height: int, width: int, tile: int) -> tuple[_SparseSum,
 
 @lru_cache(maxsize=256)
 def _output_sums(n: int, height: int, width: int, tile: int) -> tuple[_SparseSum, _SparseSum]:
-    a, size = _matrices(tile)[0], tile + 2
+    a = _matrices(tile)[0]
+    size = tile + 2
     n_down, n_across = -(-height // tile), -(-width // tile)
     n_tiles = n * n_down * n_across
 

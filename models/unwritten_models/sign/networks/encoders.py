@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from unwritten_models.sign.networks import neighbourhoods
-from unwritten_models.sign.networks.layers import AddAndNorm, Attention, feed_forward
+from unwritten_models.sign.networks.layers import AddAndNorm, MultiHeadAttention, feed_forward
 from unwritten_models.sign.settings import ModelSettings
 
 Neighbourhood = Callable[[int, Sequence[int], int], Tensor]
@@ -32,7 +32,7 @@ class EncoderLayer(nn.Module):
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__()
         dim = settings.encoder_dim
-        self.attention = Attention(dim, settings.encoder_heads)
+        self.attention = MultiHeadAttention(dim, settings.encoder_heads)
         self.feed_forward = feed_forward(dim, settings.feed_forward_dim, dim)
         self.after_attention = AddAndNorm(dim, settings.dropout)
         self.after_feed_forward = AddAndNorm(dim, settings.dropout)
@@ -52,7 +52,8 @@ class InterScale(nn.Module):
         self, settings: ModelSettings, scales: Scales, neighbourhood: Neighbourhood
     ) -> None:
         super().__init__()
-        self.scales, self.neighbourhood = scales, neighbourhood
+        self.scales = scales
+        self.neighbourhood = neighbourhood
         self.layer = EncoderLayer(settings)
 
     def forward(self, segments: Tensor, real: Tensor) -> Tensor:
@@ -60,7 +61,8 @@ class InterScale(nn.Module):
 
     def weights(self, segments: Tensor, real: Tensor) -> Tensor:
         """Attention `(batch, pivots, scales, positions)`."""
-        pivots, source = segments[:, 0], segments.flatten(1, 2)
+        pivots = segments[:, 0]
+        source = segments.flatten(1, 2)
         weights = self.layer.attention.weights(pivots, source, self._allowed(real))
         return weights.unflatten(-1, segments.shape[1:3])
 

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 
-class Attention(nn.Module):
+class MultiHeadAttention(nn.Module):
     """Multi-head attention. Keys and values are projected apart, so a search can keep them."""
 
     def __init__(self, dim: int, heads: int, source_dim: int | None = None) -> None:
@@ -41,7 +41,8 @@ class AddAndNorm(nn.Module):
 
     def __init__(self, dim: int, dropout: float) -> None:
         super().__init__()
-        self.dropout, self.norm = nn.Dropout(dropout), nn.LayerNorm(dim)
+        self.dropout = nn.Dropout(dropout)
+        self.norm = nn.LayerNorm(dim)
 
     def forward(self, x: Tensor, change: Tensor) -> Tensor:
         return self.norm(x + self.dropout(change))

@@ -20,7 +20,8 @@ class BahdanauScore(nn.Module):
 
     def __init__(self, dim: int) -> None:
         super().__init__()
-        self.query, self.v = nn.Linear(dim, dim), nn.Linear(dim, 1, bias=False)
+        self.query = nn.Linear(dim, dim)
+        self.v = nn.Linear(dim, 1, bias=False)
 
     def forward(self, hidden: Tensor, keys: Tensor) -> Tensor:
         return self.v(torch.tanh(self.query(hidden)[:, :, None] + keys[:, None]))[..., 0]
@@ -35,7 +36,8 @@ class RecurrentNetwork(Network):
 
     def __init__(self, settings: ModelSettings, feature_dim: int, n_tokens: int) -> None:
         super().__init__(feature_dim)
-        dim, layers = settings.rnn_dim, settings.rnn_layers
+        dim = settings.rnn_dim
+        layers = settings.rnn_layers
         between = settings.dropout if layers > 1 else 0
         self.encoder = nn.GRU(feature_dim, dim, layers, batch_first=True, dropout=between)
         self.tokens = nn.Embedding(n_tokens, settings.decoder_dim)
@@ -43,7 +45,8 @@ class RecurrentNetwork(Network):
         self.key: nn.Module = nn.Identity()
         if settings.encoder != "rnn":
             self.score = LuongScore() if settings.encoder == "rnn-luong" else BahdanauScore(dim)
-            self.key, self.combine = nn.Linear(dim, dim, bias=False), nn.Linear(2 * dim, dim)
+            self.key = nn.Linear(dim, dim, bias=False)
+            self.combine = nn.Linear(2 * dim, dim)
         fed_dim = settings.decoder_dim + (0 if self.score is None else dim)
         self.decoder = nn.GRU(fed_dim, dim, layers, dropout=between)
         self.output = nn.Linear(dim, n_tokens)
@@ -52,9 +55,8 @@ class RecurrentNetwork(Network):
     def encode(self, features: Tensor, lengths: Tensor) -> State:
         real = real_positions(features, lengths)
         # Frames go in last first, which brings the start of the clip near the first word.
-        order = (lengths[:, None] - 1 - torch.arange(real.shape[1], device=real.device)).clamp(
-            min=0
-        )
+        positions = torch.arange(real.shape[1], device=real.device)
+        order = (lengths[:, None] - 1 - positions).clamp(min=0)
         frames = self.dropout(self.scaled(features[:, 0].take_along_dim(order[..., None], dim=1)))
         packed = pack_padded_sequence(frames, lengths.cpu(), batch_first=True, enforce_sorted=False)
         packed, final = self.encoder(packed)
@@ -72,7 +74,8 @@ class RecurrentNetwork(Network):
         return torch.cat(hidden, dim=1)
 
     def step(self, tokens: Tensor, state: State) -> tuple[Tensor, State]:
-        (real, outputs, keys), (layers, vector) = state.sources, state.beams
+        real, outputs, keys = state.sources
+        layers, vector = state.beams
         fed = self.dropout(self.tokens(tokens))
         if self.score is not None:
             fed = torch.cat([fed, vector], dim=-1)

@@ -20,7 +20,8 @@ def beam_search(
     The length counts the end token. `cached=False` is the plain twin, which decodes every
     hypothesis from its start at each step.
     """
-    device, beam = features.device, settings.beam
+    device = features.device
+    beam = settings.beam
     state = network.encode(features, lengths)
     limits = (settings.length_ratio * lengths.double() + settings.length_margin).long()
     limits = limits.clamp(max=MAX_TOKENS - 1)
@@ -42,7 +43,8 @@ def beam_search(
         totals[:, :, [PAD, START, END]] = -torch.inf
         totals[length > limits[sources]] = -torch.inf
         scores, choices = totals.flatten(1).topk(min(beam, totals[0].numel()))
-        parents, tokens = choices // totals.shape[2], choices % totals.shape[2]
+        parents = choices // totals.shape[2]
+        tokens = choices % totals.shape[2]
 
         # A hypothesis ends only where ending is among the `beam` best ways to go on.
         worst = torch.cat([scores, ended], dim=1).topk(scores.shape[1]).values[:, -1:]
@@ -59,18 +61,17 @@ def beam_search(
         rows = (promising & scores[:, 0].isfinite()).nonzero()[:, 0]
         state = state.select(rows, parents[rows] if cached else parents[rows, :1] * 0)
         prefixes = torch.cat([prefixes[rows[:, None], parents[rows]], tokens[rows, :, None]], dim=2)
-        sources, scores, best_scores, n_ended = (
-            t[rows] for t in (sources, scores, best_scores, n_ended)
-        )
+        sources = sources[rows]
+        scores = scores[rows]
+        best_scores = best_scores[rows]
+        n_ended = n_ended[rows]
     return best
 
 
 def _decode_again(network: Network, prefixes: Tensor, encoded: State) -> Tensor:
     batch, beams, _ = prefixes.shape
     state = State(
-        *(
-            [t.repeat_interleave(beams, dim=0) for t in part]
-            for part in (encoded.sources, encoded.beams)
-        )
+        sources=[tensor.repeat_interleave(beams, dim=0) for tensor in encoded.sources],
+        beams=[tensor.repeat_interleave(beams, dim=0) for tensor in encoded.beams],
     )
     return network.decode(prefixes.flatten(0, 1), state)[:, -1].unflatten(0, (batch, beams))

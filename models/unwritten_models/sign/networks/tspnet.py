@@ -6,7 +6,12 @@ from torch import Tensor, nn
 from unwritten_corpus.outside import OutsideCode
 from unwritten_models.sign.networks.base import Network, State, real_positions
 from unwritten_models.sign.networks.encoders import ENCODERS, InterScale, Scales
-from unwritten_models.sign.networks.layers import AddAndNorm, Attention, embedding, feed_forward
+from unwritten_models.sign.networks.layers import (
+    AddAndNorm,
+    MultiHeadAttention,
+    embedding,
+    feed_forward,
+)
 from unwritten_models.sign.networks.outside import OutsideEncoder
 from unwritten_models.sign.settings import MAX_POSITIONS, MAX_TOKENS, ModelSettings
 
@@ -14,9 +19,10 @@ from unwritten_models.sign.settings import MAX_POSITIONS, MAX_TOKENS, ModelSetti
 class DecoderLayer(nn.Module):
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__()
-        dim, heads = settings.decoder_dim, settings.decoder_heads
-        self.self_attention = Attention(dim, heads)
-        self.source_attention = Attention(dim, heads, settings.encoder_dim)
+        dim = settings.decoder_dim
+        heads = settings.decoder_heads
+        self.self_attention = MultiHeadAttention(dim, heads)
+        self.source_attention = MultiHeadAttention(dim, heads, settings.encoder_dim)
         self.feed_forward = feed_forward(dim, settings.feed_forward_dim, dim)
         self.after = nn.ModuleList(AddAndNorm(dim, settings.dropout) for _ in range(3))
 
@@ -65,7 +71,8 @@ class TSPNet(Network):
 
     def decode(self, tokens: Tensor, state: State) -> Tensor:
         order = torch.arange(tokens.shape[1], device=tokens.device)
-        x, earlier = self._embed(tokens, order), order[:, None] >= order
+        x = self._embed(tokens, order)
+        earlier = order[:, None] >= order
         real, *sources = state.sources
         for k, layer in enumerate(self.layers):
             attended = layer.self_attention(x, *layer.self_attention.project(x), earlier[None])

@@ -44,5 +44,6 @@ def load(
         upcoming = next(pending, None)
         for batch in batches:
             assert upcoming is not None
-            (features, lengths), upcoming = upcoming.result(), next(pending, None)
+            features, lengths = upcoming.result()
+            upcoming = next(pending, None)
             yield batch, features.to(device), lengths.to(device)

@@ -30,7 +30,10 @@ class Checkpoint:
         scaler: torch.GradScaler,
         path: Path | None,
     ) -> None:
-        self._network, self._optimizer, self._scaler, self._path = network, optimizer, scaler, path
+        self._network = network
+        self._optimizer = optimizer
+        self._scaler = scaler
+        self._path = path
         self._chosen: dict[str, Tensor] = {}
 
     def resume(self) -> list[Epoch]:

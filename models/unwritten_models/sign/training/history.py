@@ -25,11 +25,17 @@ def chosen_epoch(history: Sequence[Epoch], settings: TrainingSettings) -> Epoch:
 
 def learning_rate(history: Sequence[Epoch], settings: TrainingSettings) -> float:
     """Halved each time that `patience` epochs pass with no better dev score."""
-    rate, best, waited = settings.learning_rate, 0.0, 0
+    rate = settings.learning_rate
+    best = 0.0
+    waited = 0
     for epoch in history:
         # A score of 0 says that learning has not begun, not that it has levelled off.
         if epoch.dev_score and epoch.dev_score > best:
-            best, waited = epoch.dev_score, 0
-        elif best and (waited := waited + 1) == settings.patience:
-            rate, waited = rate / 2, 0
+            best = epoch.dev_score
+            waited = 0
+        elif best:
+            waited += 1
+            if waited == settings.patience:
+                rate /= 2
+                waited = 0
     return rate

@@ -88,13 +88,15 @@ class _Trainer:
         settings: TrainingSettings,
         device: str | None,
     ) -> None:
-        self.data, self.settings = data, settings
+        self.data = data
+        self.settings = settings
         stored = data.store.clips[next(iter(data.train))]
         pieces = tuple(data.vocabulary.counts)
         torch.manual_seed(settings.seed)
         blueprint = Blueprint(model, stored.widths, stored.stride, stored.dim, pieces)
         self.translator = Translator(blueprint, device)
-        self.network, self.device = self.translator.network, self.translator.device
+        self.network = self.translator.network
+        self.device = self.translator.device
         if model.feature_scaling == "standardize":
             self._standardize()
         if data.vocabulary.vectors is not None:
@@ -122,7 +124,8 @@ class _Trainer:
         self.optimizer.param_groups[0]["lr"] = rate
         self.network.train()
         plan = batches.bucket(self._lengths(self.data.train), self.settings.batch_positions, rng)
-        total, n_tokens = 0.0, 0
+        total = 0.0
+        n_tokens = 0
         for names, features, lengths in batches.load(plan, self._read, self.device):
             loss, count = self._loss(names, features, lengths)
             if not loss.isfinite():
@@ -136,7 +139,8 @@ class _Trainer:
             torch.nn.utils.clip_grad_norm_(self.network.parameters(), self.settings.clip_norm)
             self.scaler.step(self.optimizer)
             self.scaler.update()
-            total, n_tokens = total + loss.item() * count, n_tokens + count
+            total += loss.item() * count
+            n_tokens += count
             progress.advance(len(names), f"epoch {number}, loss {total / n_tokens:.2f}")
         if not all(parameter.isfinite().all() for parameter in self.network.parameters()):
             raise InputError(
@@ -146,12 +150,14 @@ class _Trainer:
         return total / n_tokens
 
     def translate_dev(self) -> list[str]:
-        lengths, greedy = self._lengths(self.data.dev), SearchSettings(beam=1)
+        lengths = self._lengths(self.data.dev)
+        greedy = SearchSettings(beam=1)
         return [*self.translator.translate(lengths, self.data.store.read, greedy).values()]
 
     def _loss(self, names: Sequence[str], features: Tensor, lengths: Tensor) -> tuple[Tensor, int]:
         tokens = pad_sequence([self.targets[name] for name in names], True, PAD).to(self.device)
-        given, wanted = tokens[:, :-1], tokens[:, 1:]
+        given = tokens[:, :-1]
+        wanted = tokens[:, 1:]
         real = wanted != PAD
         with torch.autocast(self.device.type, self.low_precision, self.low_precision is not None):
             hidden = self.network.decode(given, self.network.encode(features, lengths))
@@ -167,21 +173,24 @@ class _Trainer:
 
     def _standardize(self) -> None:
         """Give each feature mean 0 and variance 1 over the training clips."""
-        count, sums = 0, np.zeros((2, self.translator.blueprint.feature_dim))
+        count = 0
+        sums = np.zeros((2, self.translator.blueprint.feature_dim))
         for name in self.data.train:
             rows = np.concatenate(self._read(name), dtype=np.float64)
-            count, sums = count + len(rows), sums + np.array([rows.sum(0), (rows**2).sum(0)])
-        mean, variance = sums[0] / count, (sums[1] / count - (sums[0] / count) ** 2).clip(min=0)
+            count += len(rows)
+            sums += np.array([rows.sum(0), (rows**2).sum(0)])
+        mean = sums[0] / count
+        variance = (sums[1] / count - mean**2).clip(min=0)
         # The floor keeps a feature that hardly varies in training from swamping the rest later.
         floor = 0.01 * variance.mean() + 1e-12
         self.network.feature_mean.copy_(torch.from_numpy(mean))
         self.network.feature_scale.copy_(torch.from_numpy((variance + floor) ** -0.5))
 
     def _start_from(self, vectors: Tensor) -> None:
-        own = self.network.tokens.weight.data[len(SPECIAL_TOKENS) :]
-        if own.shape != vectors.shape:
+        embeddings = self.network.tokens.weight.data[len(SPECIAL_TOKENS) :]
+        if embeddings.shape != vectors.shape:
             raise InputError(
                 f"The pretrained vectors have {vectors.shape[1]} dimensions and model.decoder_dim "
-                f"is {own.shape[1]}. Make them the same."
+                f"is {embeddings.shape[1]}. Make them the same."
             )
-        own.copy_(own.where(vectors.isnan(), vectors))
+        embeddings.copy_(embeddings.where(vectors.isnan(), vectors))

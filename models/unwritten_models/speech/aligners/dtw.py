@@ -81,5 +81,5 @@ def barycentre_parts(sequences: Sequence[Frames], rounds: int = 3) -> NDArray[np
 
 def _warp_onto(centre: Frames, frames: Frames) -> NDArray[np.float32]:
     """The sum of the frames that each frame of `centre` is matched with."""
-    matched, own = warping_path(frame_costs(centre, frames)).T
-    return np.add.reduceat(frames[own], np.searchsorted(matched, np.arange(len(centre))))
+    centre_rows, frame_rows = warping_path(frame_costs(centre, frames)).T
+    return np.add.reduceat(frames[frame_rows], np.searchsorted(centre_rows, np.arange(len(centre))))

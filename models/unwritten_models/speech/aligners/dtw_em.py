@@ -61,7 +61,8 @@ class _Prototype:
     def __init__(self, tokens: Sequence[_Token], rng: np.random.Generator) -> None:
         sample = [tokens[k] for k in rng.permutation(len(tokens))[:_MAX_TOKENS_AVERAGED]]
         parts = barycentre_parts([token.speech.frames[slice(*token.span)] for token in sample])
-        self._parts, self._sum = dict(zip(sample, parts, strict=True)), parts.sum(axis=0)
+        self._parts = dict(zip(sample, parts, strict=True))
+        self._sum = parts.sum(axis=0)
 
     def without(self, token: _Token) -> Frames:
         """The average of the other spans. With its own in, a token would never move."""
@@ -73,19 +74,20 @@ def dtw_em(corpus: Sequence[Spoken], seed: int) -> list[Alignment]:
     steps = [Steps(u.speech, u.n_frames, _STEP_FRAMES) for u in corpus]
     tokens = [list(_tokens(u, speech)) for u, speech in zip(corpus, steps, strict=True)]
     types = defaultdict(list)
-    for utterance, own in zip(corpus, tokens, strict=True):
-        for word, token in zip(utterance.translation, own, strict=False):
+    for utterance, sentence in zip(corpus, tokens, strict=True):
+        for word, token in zip(utterance.translation, sentence, strict=False):
             types[word.casefold()].append(token)
 
     # Words pick independently, so each type can be trained to the end on its own.
     rng = np.random.default_rng(seed)
     progress = Progress("words aligned", sum(map(len, tokens)))
-    for same in types.values():
-        _train_type(same, rng)
-        progress.advance(len(same))
+    for tokens_of_type in types.values():
+        _train_type(tokens_of_type, rng)
+        progress.advance(len(tokens_of_type))
     return [
-        [speech.spans(slice(*token.span)) for token in own] or [[] for _ in utterance.translation]
-        for utterance, speech, own in zip(corpus, steps, tokens, strict=True)
+        [speech.spans(slice(*token.span)) for token in sentence]
+        or [[] for _ in utterance.translation]
+        for utterance, speech, sentence in zip(corpus, steps, tokens, strict=True)
     ]
 
 
@@ -113,7 +115,8 @@ def _train_type(tokens: Sequence[_Token], rng: np.random.Generator) -> None:
     for token, place in zip(tokens, rng.permutation(len(tokens)), strict=True):
         starts, ends, distortion = _candidates(token)
         best = distortion.argmin()
-        token.span, token.cluster = (starts[best], ends[best]), place % n_clusters
+        token.span = (starts[best], ends[best])
+        token.cluster = place % n_clusters
     if len(tokens) == 1:  # There is no other token to learn from.
         return
     for _ in range(_ROUNDS):
@@ -133,17 +136,20 @@ def _pick(token: _Token, prototypes: Sequence[Frames]) -> None:
     )
     penalties = distortion + _DISTANCE_WEIGHT * distances
     cluster, best = divmod(int(penalties.argmin()), len(starts))
-    token.span, token.cluster = (starts[best], ends[best]), cluster
+    token.span = (starts[best], ends[best])
+    token.cluster = cluster
 
 
 def _candidates(token: _Token) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.float64]]:
     """The starts and ends of the spans in reach, sorted, and how far each is off the diagonal."""
-    edges, pauses = token.speech.edges, token.speech.pauses
+    edges = token.speech.edges
+    pauses = token.speech.pauses
     start, end = token.expected
     reach = [start - _MAX_SHIFT_STEPS, start + _MAX_SHIFT_STEPS + _MAX_WORD_STEPS]
     near = edges[slice(*np.searchsorted(edges, reach))]
     opening = near[(near <= start + _MAX_SHIFT_STEPS) & (near < edges[-1])]
     limit = np.minimum(pauses[np.searchsorted(pauses, opening, "right")], opening + _MAX_WORD_STEPS)
     first, last = np.nonzero((near > opening[:, None]) & (near <= limit[:, None]))
-    starts, ends = opening[first], near[last]
+    starts = opening[first]
+    ends = near[last]
     return starts, ends, np.abs(starts - start) + np.abs(ends - end)

@@ -31,7 +31,7 @@ _TRAINING_FRAMES = 1_500_000
 
 
 @dataclass(frozen=True)
-class _Batch:
+class _SpeechBatch:
     """Padded utterances. `positions` are their places in the corpus."""
 
     positions: list[int]
@@ -62,10 +62,11 @@ class _Translator(nn.Module):
         self.diagonal = nn.Parameter(torch.tensor(_FIRST_DIAGONAL_PULL))
         self.output = nn.Linear(_WIDTH, n_types)
 
-    def forward(self, batch: _Batch) -> Tensor:
+    def forward(self, batch: _SpeechBatch) -> Tensor:
         """log P(word, step attended to | speech, earlier words), `(batch, words, steps)`."""
         encoded = self._encode(batch)
-        n_steps, n_words = encoded.shape[1], batch.words.shape[1]
+        n_steps = encoded.shape[1]
+        n_words = batch.words.shape[1]
         earlier = nn.functional.pad(self.embedding(batch.words), (0, 0, 1, -1))
         queries = self.query(self.decoder(self.dropout(earlier))[0])
         step_place = (torch.arange(n_steps) + 0.5) / batch.n_steps[:, None]
@@ -76,11 +77,13 @@ class _Translator(nn.Module):
         heard = self.output(self.dropout(encoded)).log_softmax(dim=2)
         return attention + heard.gather(2, batch.words[:, None].expand(-1, n_steps, -1)).mT
 
-    def _encode(self, batch: _Batch) -> Tensor:
+    def _encode(self, batch: _SpeechBatch) -> Tensor:
         """`(batch, steps, width)`. Padding is zeroed at each level, so that it changes nothing."""
-        hidden, length = self.dropout(batch.frames).mT, batch.n_steps * _STEP_FRAMES
+        hidden = self.dropout(batch.frames).mT
+        length = batch.n_steps * _STEP_FRAMES
         for layer in self.pyramid:
-            hidden, length = layer(hidden).relu(), length // 2
+            hidden = layer(hidden).relu()
+            length = length // 2
             hidden = hidden * (torch.arange(hidden.shape[2]) < length[:, None, None])
         return (hidden + self.context(hidden).relu()).mT
 
@@ -109,7 +112,7 @@ def neural(corpus: Sequence[Spoken], seed: int) -> list[Alignment]:
     return alignments
 
 
-def _batches(corpus: Sequence[Spoken], vocabulary: dict[str, int]) -> list[_Batch]:
+def _batches(corpus: Sequence[Spoken], vocabulary: dict[str, int]) -> list[_SpeechBatch]:
     usable = [k for k, u in enumerate(corpus) if u.translation and u.n_frames]
     batches = []
     for group in by_length(usable, lambda k: corpus[k].n_frames, _BATCH_FRAMES):
@@ -120,7 +123,7 @@ def _batches(corpus: Sequence[Spoken], vocabulary: dict[str, int]) -> list[_Batc
             for k in group
         ]
         batches.append(
-            _Batch(
+            _SpeechBatch(
                 positions=group,
                 frames=pad_sequence(frames, batch_first=True),
                 words=pad_sequence(words, batch_first=True),
@@ -131,7 +134,7 @@ def _batches(corpus: Sequence[Spoken], vocabulary: dict[str, int]) -> list[_Batc
     return batches
 
 
-def _train(model: _Translator, batches: Sequence[_Batch]) -> None:
+def _train(model: _Translator, batches: Sequence[_SpeechBatch]) -> None:
     n_frames = sum(int(batch.n_steps.sum()) for batch in batches) * _STEP_FRAMES
     epochs = int(np.clip(_TRAINING_FRAMES // n_frames, *_EPOCHS))
     optimiser = torch.optim.Adam(model.parameters(), _LEARNING_RATE, fused=True)
@@ -150,6 +153,6 @@ def _train(model: _Translator, batches: Sequence[_Batch]) -> None:
 def _harden(attention: Tensor, utterance: Spoken) -> Alignment:
     """Average each weight with its two neighbours in time, then take each step's top word."""
     n_words = len(utterance.translation)
-    own = attention[:n_words, : -(-utterance.n_frames // _STEP_FRAMES)].double().numpy()
-    top = uniform_filter1d(own, 3, axis=1).argmax(axis=0).repeat(_STEP_FRAMES)
+    unpadded = attention[:n_words, : -(-utterance.n_frames // _STEP_FRAMES)].double().numpy()
+    top = uniform_filter1d(unpadded, 3, axis=1).argmax(axis=0).repeat(_STEP_FRAMES)
     return [true_runs(top[: utterance.n_frames] == word) for word in range(n_words)]

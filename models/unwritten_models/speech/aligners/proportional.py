@@ -23,7 +23,8 @@ def random_cuts(corpus: Sequence[Spoken], seed: int) -> list[Alignment]:
     rng = np.random.default_rng(seed)
     alignments = []
     for utterance in corpus:
-        n_words, n_frames = len(utterance.translation), utterance.n_frames
+        n_words = len(utterance.translation)
+        n_frames = utterance.n_frames
         cuts = sorted(rng.integers(n_frames + 1, size=max(n_words - 1, 0)).tolist())
         alignments.append(_lay_over([0, *cuts, n_frames][: n_words + 1], [(0, n_frames)]))
     return alignments

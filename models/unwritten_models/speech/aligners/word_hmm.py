@@ -14,7 +14,12 @@ from scipy.sparse import csr_array
 from unwritten_corpus.progress import tracked
 from unwritten_models.speech.aligners.proportional import pause_aware
 from unwritten_models.speech.aligners.steps import Steps
-from unwritten_models.speech.aligners.word_order import Habit, Word, find_habits, order_graph
+from unwritten_models.speech.aligners.word_order import (
+    Habit,
+    TranslationWord,
+    find_habits,
+    order_graph,
+)
 from unwritten_models.speech.encoders.cepstra import N_CEPSTRA, cepstra
 from unwritten_models.speech.hmm.codebooks import encode
 from unwritten_models.speech.hmm.leave_one_out import Lattice, Trainer, Tuning
@@ -62,9 +67,9 @@ def word_hmm(corpus: Sequence[Spoken], seed: int) -> list[Alignment]:
     habits = find_habits(train(set()), texts)
     votes = [csr_array((len(words), len(s))) for words, s in zip(texts, steps, strict=True)]
     for _ in tracked(range(_MODELS), "models trained"):
-        for k, found in enumerate(train(habits).found):
-            if found:
-                votes[k] += _word_shares(found, lattices[k].is_filler, votes[k].shape) / _MODELS
+        for k, occupancy in enumerate(train(habits).alignments):
+            if occupancy:
+                votes[k] += _word_shares(occupancy, lattices[k].is_filler, votes[k].shape) / _MODELS
     for k, speech, posterior in zip(usable, steps, votes, strict=True):
         if posterior.nnz:
             alignments[k] = [
@@ -74,18 +79,19 @@ def word_hmm(corpus: Sequence[Spoken], seed: int) -> list[Alignment]:
     return alignments
 
 
-def _lay_out(translation: Sequence[str]) -> list[Word]:
-    words, row = [], 1
+def _lay_out(translation: Sequence[str]) -> list[TranslationWord]:
+    words = []
+    row = 1
     for written in translation:
         # Accents and punctuation take no time. Hangul comes apart into its letters.
         letters = filter(str.isalnum, unicodedata.normalize("NFD", written.casefold()))
         text = "".join(letters) or written
-        words.append(Word(text, range(row, row + len(text) + 1)))
+        words.append(TranslationWord(text, range(row, row + len(text) + 1)))
         row = words[-1].rows.stop + 1
     return words
 
 
-def _lattices(texts: Sequence[Sequence[Word]], steps: Sequence[Steps]) -> list[Lattice]:
+def _lattices(texts: Sequence[Sequence[TranslationWord]], steps: Sequence[Steps]) -> list[Lattice]:
     states, letters = zip(*map(_row_names, texts), strict=True)
     paces = np.array(
         [len(s) / sum(len(w.rows) for w in words) for words, s in zip(texts, steps, strict=True)]
@@ -105,7 +111,9 @@ def _lattices(texts: Sequence[Sequence[Word]], steps: Sequence[Steps]) -> list[L
     ]
 
 
-def _row_names(words: Sequence[Word]) -> tuple[list[tuple[str, int] | None], list[str | None]]:
+def _row_names(
+    words: Sequence[TranslationWord],
+) -> tuple[list[tuple[str, int] | None], list[str | None]]:
     """The state and the letter of each row. Words with a stem in common share its states."""
     states: list[tuple[str, int] | None] = [None]
     letters: list[str | None] = [None]
@@ -118,9 +126,9 @@ def _row_names(words: Sequence[Word]) -> tuple[list[tuple[str, int] | None], lis
 
 
 def _word_shares(
-    found: Occupancy, is_filler: NDArray[np.bool_], shape: tuple[int, int]
+    occupancy: Occupancy, is_filler: NDArray[np.bool_], shape: tuple[int, int]
 ) -> csr_array:
     """The posterior of each word at each step, `(words, steps)`."""
-    spoken = ~is_filler[found.row]
-    word = np.cumsum(is_filler)[found.row[spoken]] - 1
-    return csr_array((found.share[spoken], (word, found.step[spoken])), shape=shape)
+    spoken = ~is_filler[occupancy.row]
+    word = np.cumsum(is_filler)[occupancy.row[spoken]] - 1
+    return csr_array((occupancy.share[spoken], (word, occupancy.step[spoken])), shape=shape)

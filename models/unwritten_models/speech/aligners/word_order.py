@@ -8,17 +8,20 @@ import numpy as np
 
 from unwritten_corpus.progress import tracked
 from unwritten_models.speech.hmm.leave_one_out import Trainer
-from unwritten_models.speech.hmm.trellis import Floats, Graph, GraphBuilder
+from unwritten_models.speech.hmm.trellis import Floats, GraphBuilder, StateGraph
 
 Habit = tuple[str, int]
 """A family of words, and whether they are spoken one place later (1) or earlier (−1)."""
 
 _SKIP = 0.003
-_SWAP, _HABITUAL_SWAP = 0.02, 0.95
-_FILLER, _EDGE_FILLER = 0.05, 0.25
+_SWAP = 0.02
+_HABITUAL_SWAP = 0.95
+_FILLER = 0.05
+_EDGE_FILLER = 0.25
 
 _MAX_TRIALS = 80
-_MIN_TRIAL_UTTERANCES, _MAX_TRIAL_UTTERANCES = 5, 32
+_MIN_TRIAL_UTTERANCES = 5
+_MAX_TRIAL_UTTERANCES = 32
 _MAX_TRIAL_WORDS = 40
 _TRIAL_ROUNDS = 2
 _MIN_GAIN_NATS = 0.5
@@ -26,7 +29,7 @@ _MIN_GAIN_STANDARD_ERRORS = 2.5
 
 
 @dataclass(frozen=True)
-class Word:
+class TranslationWord:
     """A word of a translation. The row before `rows` and the row after are fillers."""
 
     text: str
@@ -38,7 +41,7 @@ class Word:
         return self.text if len(self.text) < 3 else self.text[:-1] + " "
 
 
-def order_graph(words: Sequence[Word], habits: Set[Habit]) -> Graph:
+def order_graph(words: Sequence[TranslationWord], habits: Set[Habit]) -> StateGraph:
     """Words in order, but each may be unspoken or change places with the next.
 
     Between them may come a filler: speech that the translation leaves out.
@@ -62,7 +65,7 @@ def order_graph(words: Sequence[Word], habits: Set[Habit]) -> Graph:
     return builder.build()
 
 
-def find_habits(trainer: Trainer, texts: Sequence[Sequence[Word]]) -> set[Habit]:
+def find_habits(trainer: Trainer, texts: Sequence[Sequence[TranslationWord]]) -> set[Habit]:
     """Try each common word one place later and one place earlier, and keep what clearly fits.
 
     EM cannot find these: a word that starts in the wrong place everywhere learns the sound of
@@ -79,8 +82,10 @@ def find_habits(trainer: Trainer, texts: Sequence[Sequence[Word]]) -> set[Habit]
             trainer.graphs[k] = order_graph(texts[k], assumed)
         trainer.start(utterances)
         trainer.sweep(list(utterances) * _TRIAL_ROUNDS)
-        results = [trainer.found[k] for k in utterances]
-        return np.array([found.log_likelihood if found else np.nan for found in results])
+        results = [trainer.alignments[k] for k in utterances]
+        return np.array(
+            [alignment.log_likelihood if alignment else np.nan for alignment in results]
+        )
 
     common = sorted(holders, key=lambda family: -len(holders[family]))[:_MAX_TRIALS]
     for family in tracked(common, "words tried in other places"):
@@ -89,7 +94,7 @@ def find_habits(trainer: Trainer, texts: Sequence[Sequence[Word]]) -> set[Habit]
             continue
         spread = np.linspace(0, len(short) - 1, min(len(short), _MAX_TRIAL_UTTERANCES))
         sample = [short[round(place)] for place in spread]
-        before = [(k, trainer.graphs[k], trainer.found[k]) for k in holders[family]]
+        before = [(k, trainer.graphs[k], trainer.alignments[k]) for k in holders[family]]
         for k in holders[family]:
             trainer.put(k, None)
         in_place = retrain(sample, habits)
@@ -99,9 +104,9 @@ def find_habits(trainer: Trainer, texts: Sequence[Sequence[Word]]) -> set[Habit]
             habits.add((family, max(clear)[1]))
             retrain(holders[family], habits)
         else:
-            for k, graph, found in before:
+            for k, graph, alignment in before:
                 trainer.graphs[k] = graph
-                trainer.put(k, found)
+                trainer.put(k, alignment)
     return habits
 
 

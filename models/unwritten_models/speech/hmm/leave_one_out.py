@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from unwritten_models.speech.hmm.codebooks import Codes
 from unwritten_models.speech.hmm.state_counts import Rows, StateCounts
-from unwritten_models.speech.hmm.trellis import Floats, Graph, Occupancy, band, occupancy
+from unwritten_models.speech.hmm.trellis import Floats, Occupancy, StateGraph, band, occupancy
 
 _MIN_MEAN_STEPS = 1.2
 
@@ -37,7 +37,7 @@ class Tuning:
 
 
 class Trainer:
-    """Holds each utterance's latest alignment in `found`, and the counts of them all.
+    """Holds each utterance's latest alignment in `alignments`, and the counts of them all.
 
     An alignment is None before the first round, and where the text does not fit the audio.
     """
@@ -45,21 +45,24 @@ class Trainer:
     def __init__(
         self,
         lattices: Sequence[Lattice],
-        graphs: Sequence[Graph],
+        graphs: Sequence[StateGraph],
         codes: Sequence[Codes],
         tuning: Tuning,
     ) -> None:
         self.graphs = list(graphs)
-        self.found: list[Occupancy | None] = [None] * len(lattices)
-        self._lattices, self._codes, self._tuning = lattices, codes, tuning
+        self.alignments: list[Occupancy | None] = [None] * len(lattices)
+        self._lattices = lattices
+        self._codes = codes
+        self._tuning = tuning
         self._counts = StateCounts([lattice.rows for lattice in lattices], codes)
 
     def start(self, utterances: Sequence[int]) -> None:
         """Forget these utterances, then align them all before any can teach another."""
         for k in utterances:
             self.put(k, None)
-        for k, found in [(k, self._align(k)) for k in utterances]:
-            self.put(k, found)
+        alignments = [self._align(k) for k in utterances]
+        for k, alignment in zip(utterances, alignments, strict=True):
+            self.put(k, alignment)
 
     def sweep(self, utterances: Iterable[int]) -> None:
         """One round: each utterance in turn is counted out, aligned and counted in."""
@@ -67,15 +70,18 @@ class Trainer:
             self.put(k, None)
             self.put(k, self._align(k))
 
-    def put(self, k: int, found: Occupancy | None) -> None:
+    def put(self, k: int, alignment: Occupancy | None) -> None:
         """Replace utterance k's alignment, and its part in the counts."""
-        for counted, sign in ((self.found[k], -1), (found, 1)):
-            if counted:
-                self._counts.add(self._lattices[k].rows, self._codes[k], counted, sign)
-        self.found[k] = found
+        rows = self._lattices[k].rows
+        if previous := self.alignments[k]:
+            self._counts.add(rows, self._codes[k], previous, sign=-1)
+        if alignment:
+            self._counts.add(rows, self._codes[k], alignment, sign=1)
+        self.alignments[k] = alignment
 
     def _align(self, k: int) -> Occupancy | None:
-        lattice, tuning = self._lattices[k], self._tuning
+        lattice = self._lattices[k]
+        tuning = self._tuning
         first_row, width = band(lattice.progress, len(lattice.is_filler), tuning.band_rows)
         likelihood = self._counts.ratios(lattice.rows, self._codes[k], first_row, width)
         likelihood **= tuning.acoustic_weight

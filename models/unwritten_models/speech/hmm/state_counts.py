@@ -72,25 +72,36 @@ class StateCounts:
         self._letters = np.zeros((n_letters, N_CODES + 1))
         self._steps_due = np.zeros(n_states)
 
-    def add(self, rows: Rows, codes: Codes, found: Occupancy, sign: int) -> None:
+    def add(self, rows: Rows, codes: Codes, occupancy: Occupancy, sign: int) -> None:
         """Count an aligned utterance in (`sign` 1), or out again (−1)."""
-        share = sign * found.share
-        _count(self._states, rows.state[found.row], codes, found.step, share)
-        _count(self._letters, rows.letter[found.row], codes, found.step, share)
+        share = sign * occupancy.share
+        _count(self._states, rows.state[occupancy.row], codes, occupancy.step, share)
+        _count(self._letters, rows.letter[occupancy.row], codes, occupancy.step, share)
         np.add.at(self._steps_due, rows.state[rows.state != _UNTRAINED], sign * rows.steps_each)
 
     def mean_steps(self, rows: Rows) -> Floats:
         """How long each row should last: the utterance's pace, stretched as its state has been."""
-        spent, due = self._states[rows.state, -1], self._steps_due[rows.state]
+        spent = self._states[rows.state, -1]
+        due = self._steps_due[rows.state]
         return rows.steps_each * (spent + _DURATION_PRIOR_STEPS) / (due + _DURATION_PRIOR_STEPS)
 
     def ratios(
         self, rows: Rows, codes: Codes, first_row: Indices, width: int
     ) -> NDArray[np.float32]:
         """P(code | row) / P(code), as a mean over the codebooks, `(steps, width)`."""
-        own = 1 / (self._states[rows.state, -1].astype(np.float64) + _STATE_PRIOR_STEPS)
-        shared = own * _STATE_PRIOR_STEPS / (self._letters[rows.letter, -1] + _LETTER_PRIOR_STEPS)
-        mix = _Mix(rows.state, own, rows.letter, shared, shared * _LETTER_PRIOR_STEPS)
+        state_weight = 1 / (self._states[rows.state, -1].astype(np.float64) + _STATE_PRIOR_STEPS)
+        letter_weight = (
+            state_weight
+            * _STATE_PRIOR_STEPS
+            / (self._letters[rows.letter, -1] + _LETTER_PRIOR_STEPS)
+        )
+        mix = _Mix(
+            rows.state,
+            state_weight,
+            rows.letter,
+            letter_weight,
+            letter_weight * _LETTER_PRIOR_STEPS,
+        )
         ratios = np.empty((len(codes), width), dtype=np.float32)
         _look_up(ratios, self._states, self._letters, mix, self._rarity, codes, first_row)
         return ratios
@@ -123,12 +134,15 @@ def _look_up(
 ) -> None:
     """Row by row, so that each row's table is mixed once and then stays in the cache."""
     n_steps, width = ratios.shape
-    table, opened = np.empty(N_CODES), 0
+    table = np.empty(N_CODES)
+    opened = 0
     for row in range(len(mix.state)):
-        own, shared = states[mix.state[row]], letters[mix.letter[row]]
-        own_weight, shared_weight = mix.state_weight[row], mix.letter_weight[row]
+        state = states[mix.state[row]]
+        letter = letters[mix.letter[row]]
+        state_weight = mix.state_weight[row]
+        letter_weight = mix.letter_weight[row]
         for code in range(N_CODES):
-            table[code] = (own[code] * own_weight + shared[code] * shared_weight) * rarity[code]
+            table[code] = (state[code] * state_weight + letter[code] * letter_weight) * rarity[code]
         while opened < n_steps and first_row[opened] + width <= row:
             opened += 1
         for step in range(opened, n_steps):

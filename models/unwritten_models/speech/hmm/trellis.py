@@ -19,7 +19,7 @@ _JUNCTION, _WORD, _FILLER = range(3)
 _MIN_SHARE = 0.01
 
 
-class Graph(NamedTuple):
+class StateGraph(NamedTuple):
     """States in the order of travel. An emitting state loops, or moves to the next state.
 
     A junction takes no time. Arcs leave junctions for later states, and are sorted by `source`.
@@ -33,7 +33,7 @@ class Graph(NamedTuple):
 
 
 class GraphBuilder:
-    """Builds a `Graph` that starts at junction 0 and ends at the last junction added."""
+    """Builds a `StateGraph` that starts at junction 0 and ends at the last junction added."""
 
     def __init__(self) -> None:
         self._states = [(_JUNCTION, 0)]
@@ -58,10 +58,10 @@ class GraphBuilder:
         self._states.append((_FILLER, row))
         return self.junction(row, [(source, 1 - chance)])
 
-    def build(self) -> Graph:
+    def build(self) -> StateGraph:
         kind, row = np.array(self._states).T
         source, target, weight = np.array(sorted(self._arcs)).T
-        return Graph(
+        return StateGraph(
             kind.astype(np.int8),
             row.astype(np.int32),
             source.astype(np.uint32),
@@ -107,7 +107,11 @@ def band(progress: Floats, n_rows: int, max_width: int) -> tuple[Indices, int]:
 
 
 def occupancy(
-    graph: Graph, likelihood: NDArray[np.float32], first_row: Indices, stay: Floats, hold: Floats
+    graph: StateGraph,
+    likelihood: NDArray[np.float32],
+    first_row: Indices,
+    stay: Floats,
+    hold: Floats,
 ) -> Occupancy | None:
     """Where the path is at each step, or None if no path fits.
 
@@ -117,7 +121,8 @@ def occupancy(
     first_state, size = _open_states(graph, first_row, likelihood.shape[1])
     if first_state[-1] + size < len(graph.row):
         return None
-    emits, in_word = graph.kind != _JUNCTION, graph.kind == _WORD
+    emits = graph.kind != _JUNCTION
+    in_word = graph.kind == _WORD
     moves = _Moves(
         stay=stay[graph.row] * emits,
         leave=(1 - stay[graph.row]) * emits,
@@ -139,7 +144,7 @@ def occupancy(
     return Occupancy(step.astype(np.int32), row, shares[step, column], np.log(scale).sum())
 
 
-def _open_states(graph: Graph, first_row: Indices, width: int) -> tuple[NDArray[np.intp], int]:
+def _open_states(graph: StateGraph, first_row: Indices, width: int) -> tuple[NDArray[np.intp], int]:
     """A window of states for each step that covers the open rows, and one more for the end."""
     first = np.searchsorted(np.maximum.accumulate(graph.row), first_row)
     last = np.searchsorted(np.minimum.accumulate(graph.row[::-1])[::-1], first_row + width)
@@ -153,9 +158,9 @@ def _fits(likelihood: NDArray[np.float32], rows: Indices, windows: _Windows) -> 
     n_steps, width = likelihood.shape
     fits = np.zeros((n_steps, windows.size), dtype=np.float32)
     for step in range(n_steps):
-        own = rows[windows.first_state[step] :]
+        open_rows = rows[windows.first_state[step] :]
         for k in range(windows.size):
-            column = own[k] - windows.first_row[step]
+            column = open_rows[k] - windows.first_row[step]
             if 0 <= column < width:
                 fits[step, k] = likelihood[step, column]
     return fits
@@ -164,19 +169,24 @@ def _fits(likelihood: NDArray[np.float32], rows: Indices, windows: _Windows) -> 
 # The loops over states have no branches and no order, so that they compile to vector instructions.
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc"})
 def _forward(
-    graph: Graph, moves: _Moves, windows: _Windows, fits: NDArray[np.float32]
+    graph: StateGraph, moves: _Moves, windows: _Windows, fits: NDArray[np.float32]
 ) -> tuple[Floats, Floats]:
     """Each step's forward chances, scaled to sum to 1, and the scales.
 
     One more scale is the chance of then leaving the graph, which is 0 if no path fits.
     """
     n_steps, size = fits.shape
-    forward, scale = np.empty(fits.shape), np.zeros(n_steps + 1)
-    mass, entering = np.zeros(len(graph.row)), np.zeros(len(graph.row) + 1)
+    forward = np.empty(fits.shape)
+    scale = np.zeros(n_steps + 1)
+    mass = np.zeros(len(graph.row))
+    entering = np.zeros(len(graph.row) + 1)
     for step in range(n_steps + 1):
-        first, hold = windows.first_state[step], moves.hold[step]
-        here, inflow = mass[first:], entering[first:]
-        leave, goes_on = moves.leave[first:], moves.word_goes_on[first:]
+        first = windows.first_state[step]
+        hold = moves.hold[step]
+        here = mass[first:]
+        inflow = entering[first:]
+        leave = moves.leave[first:]
+        goes_on = moves.word_goes_on[first:]
         inflow[0] = step == first == 0
         for k in range(size - 1):
             inflow[k + 1] = here[k] * leave[k] * (hold if goes_on[k] else 1.0)
@@ -185,15 +195,17 @@ def _forward(
         if step == n_steps:
             scale[step] = inflow[size - 1]
             break
-        stay, in_word, total = moves.stay[first:], moves.in_word[first:], 0.0
+        stay = moves.stay[first:]
+        in_word = moves.in_word[first:]
+        total = 0.0
         for k in range(size):
-            here[k] = (here[k] * stay[k] * (hold if in_word[k] else 1.0) + inflow[k]) * fits[
-                step, k
-            ]
+            staying = here[k] * stay[k] * (hold if in_word[k] else 1.0)
+            here[k] = (staying + inflow[k]) * fits[step, k]
             total += here[k]
         if not total > 1e-300:
             break
-        scale[step], inverse = total, 1 / total
+        scale[step] = total
+        inverse = 1 / total
         for k in range(size):
             forward[step, k] = here[k] = here[k] * inverse
     return forward, scale
@@ -201,7 +213,7 @@ def _forward(
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _backward(
-    graph: Graph,
+    graph: StateGraph,
     moves: _Moves,
     windows: _Windows,
     fits: NDArray[np.float32],
@@ -212,11 +224,15 @@ def _backward(
     """Add each state's posterior to the `shares` of its row."""
     n_steps, size = fits.shape
     # `entering[state]` is the scaled chance of all that follows, on entering the state at `step`.
-    backward, entering = np.zeros(len(graph.row)), np.zeros(len(graph.row) + 1)
+    backward = np.zeros(len(graph.row))
+    entering = np.zeros(len(graph.row) + 1)
     entering[-2] = 1 / scale[n_steps]
     for step in range(n_steps, -1, -1):
-        first, hold = windows.first_state[step], moves.hold[step]
-        here, ahead, rows = backward[first:], entering[first:], graph.row[first:]
+        first = windows.first_state[step]
+        hold = moves.hold[step]
+        here = backward[first:]
+        ahead = entering[first:]
+        rows = graph.row[first:]
         if step < n_steps:
             inverse = 1 / scale[step]
             for k in range(size):
@@ -231,8 +247,10 @@ def _backward(
             entering[closed] = 0.0
         for arc in range(windows.end_arc[step] - 1, windows.first_arc[step] - 1, -1):
             entering[graph.source[arc]] += entering[graph.target[arc]] * graph.weight[arc]
-        stay, in_word = moves.stay[first:], moves.in_word[first:]
-        leave, goes_on = moves.leave[first:], moves.word_goes_on[first:]
+        stay = moves.stay[first:]
+        in_word = moves.in_word[first:]
+        leave = moves.leave[first:]
+        goes_on = moves.word_goes_on[first:]
         for k in range(size):
             staying = ahead[k] * stay[k] * (hold if in_word[k] else 1.0)
             here[k] = staying + ahead[k + 1] * leave[k] * (hold if goes_on[k] else 1.0)

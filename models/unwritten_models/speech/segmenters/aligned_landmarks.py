@@ -56,13 +56,15 @@ def _alignment_cues(utterance: Spoken, alignment: Alignment) -> NDArray[np.float
         density = bumps(edges, n_frames, _ALIGNER_ERROR_FRAMES) / 2 + _UNALIGNED_DENSITY
         unaligned = inside(utterance.speech, n_frames) & ~inside(spans, n_frames)
     else:
-        density, unaligned = np.full(n_frames, _TYPICAL_DENSITY), np.zeros(n_frames, dtype=bool)
+        density = np.full(n_frames, _TYPICAL_DENSITY)
+        unaligned = np.zeros(n_frames, dtype=bool)
     return np.column_stack([np.log(density), uniform_filter1d(unaligned.astype(float), 5)])
 
 
 def _choose_edges(utterance: Spoken, log_odds: Curve) -> list[int]:
     """The edges of pauses, then the likeliest cuts that leave no word too short."""
-    edges, free = {0, utterance.n_frames}, inside(utterance.speech, utterance.n_frames)
+    edges = {0, utterance.n_frames}
+    free = inside(utterance.speech, utterance.n_frames)
 
     def cut(frame: int) -> None:
         edges.add(frame)

@@ -110,12 +110,14 @@ def _seat_all(
     """Give every bigram token a table of its own."""
     edge = words.size
     for u in range(len(edges) - 1):
-        context, start = edge, edges[u]
+        context = edge
+        start = edges[u]
         for end in range(start + 1, edges[u + 1] + 1):
             if starts_word[end]:
                 word = words[start, end - start - 1]
                 tables[start + u] = seat(seating, context, word, True, 0.0)
-                context, start = word, end
+                context = word
+                start = end
         tables[start + u] = seat(seating, context, edge, True, 0.0)
 
 
@@ -137,7 +139,9 @@ def _sweep(
     bases = np.zeros((2, 4))
     ways = np.zeros((2, 8))
     for u in range(len(edges) - 1):
-        left, start, last = edge, edges[u], edges[u + 1]
+        left = edge
+        start = edges[u]
+        last = edges[u + 1]
         end = after = start
         for i in range(start + 1, last):
             if end <= i:
@@ -151,9 +155,12 @@ def _sweep(
             if end - start <= _MAX_WORD_SYMBOLS:
                 right = words[end, after - end - 1] if after > end else edge
                 chains[0, 0] = chains[1, 0] = left
-                chains[0, 1], bases[0, 1] = words[start, end - start - 1], base[end - start]
-                chains[1, 1], bases[1, 1] = head, base[i - start]
-                chains[1, 2], bases[1, 2] = words[i, end - i - 1], base[end - i]
+                chains[0, 1] = words[start, end - start - 1]
+                bases[0, 1] = base[end - start]
+                chains[1, 1] = head
+                bases[1, 1] = base[i - start]
+                chains[1, 2] = words[i, end - i - 1]
+                bases[1, 2] = base[end - i]
                 chains[0, 2] = chains[1, 3] = right
                 bases[0, 2] = bases[1, 3] = base[after - end]
                 tokens = (start + u, end + u, 0), (start + u, i + u, end + u)
@@ -171,16 +178,21 @@ def _sweep(
                     starts_word[i] = cut == 1
                     for k in range(2 + was_cut):
                         clear_if_empty(seating, tables[tokens[was_cut][k]])
-                    way, rest = 0, rng.random() * (parted if cut else joined)
+                    way = 0
+                    rest = rng.random() * (parted if cut else joined)
                     while rest >= ways[cut, way] and way < (4 << cut) - 1:
-                        way, rest = way + 1, rest - ways[cut, way]
+                        rest -= ways[cut, way]
+                        way += 1
                     for k in range(2 + cut):
-                        context, word, opens = chains[cut, k], chains[cut, k + 1], (way >> k) & 1
+                        context = chains[cut, k]
+                        word = chains[cut, k + 1]
+                        opens = (way >> k) & 1
                         tables[tokens[cut][k]] = seat(
                             seating, context, word, opens == 1, rng.random()
                         )
             if starts_word[i]:
-                left, start = head, i
+                left = head
+                start = i
 
 
 @njit(cache=True, nogil=True, error_model="numpy", inline="always")
@@ -201,9 +213,11 @@ def _weigh(
     counts = seating.counts
     ways[cut, 0] = 1.0
     for k in range(2 + cut):
-        context, word = chains[cut, k], chains[cut, k + 1]
+        context = chains[cut, k]
+        word = chains[cut, k + 1]
         customers = customers_of(seating, context, word)
-        followers, same_word = counts[context, FOLLOWERS], 0
+        followers = counts[context, FOLLOWERS]
+        same_word = 0
         for j in range(k):
             followers += chains[cut, j] == context
             customers += chains[cut, j] == context and chains[cut, j + 1] == word

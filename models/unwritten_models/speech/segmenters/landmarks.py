@@ -34,7 +34,8 @@ def landmarks(corpus: Sequence[Spoken]) -> list[NDArray[np.float64]]:
     spoken = np.vstack([c[inside(u.speech, u.n_frames)] for c, u in zip(cues, corpus, strict=True)])
     if not len(spoken):
         return [np.zeros_like(c) for c in cues]
-    mean, spread = spoken.mean(axis=0), np.maximum(spoken.std(axis=0), 1e-6)
+    mean = spoken.mean(axis=0)
+    spread = np.maximum(spoken.std(axis=0), 1e-6)
     return [(c - mean) / spread for c in cues]
 
 
@@ -63,7 +64,8 @@ def _learn_onsets(corpus: Sequence[Spoken]) -> Curve:
     Those are the only word starts known without a transcription, and others resemble them.
     """
     size = len(_CONTEXT_FRAMES) * _CONTEXT_CEPSTRA + 1
-    gram, moments = _RIDGE * np.eye(size), np.zeros(size)
+    gram = _RIDGE * np.eye(size)
+    moments = np.zeros(size)
     for utterance in tracked(corpus, "utterances"):
         spoken = inside(utterance.speech, utterance.n_frames)
         onsets = bumps([start for start, _ in utterance.speech], utterance.n_frames, 2)

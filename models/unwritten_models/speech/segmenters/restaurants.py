@@ -54,17 +54,26 @@ def seat(seating: Seating, context: int, word: int, opens_table: bool, draw: flo
     buckets, pool, _ = seating
     row = _find(seating, context, word)
     if not row:
-        bucket, row = _bucket(len(buckets), context, word), pool[0, _NEXT]
-        pool[0, _NEXT], pool[row, _NEXT], buckets[bucket] = pool[row, _NEXT], buckets[bucket], row
-        pool[row, _CONTEXT], pool[row, _WORD], pool[row, _FIRST_TABLE] = context, word, 0
+        bucket = _bucket(len(buckets), context, word)
+        row = pool[0, _NEXT]
+        pool[0, _NEXT] = pool[row, _NEXT]
+        pool[row, _NEXT] = buckets[bucket]
+        buckets[bucket] = row
+        pool[row, _CONTEXT] = context
+        pool[row, _WORD] = word
+        pool[row, _FIRST_TABLE] = 0
     if opens_table:
         table = pool[0, _NEXT]
-        pool[0, _NEXT], pool[table, _NEXT] = pool[table, _NEXT], pool[row, _FIRST_TABLE]
-        pool[row, _FIRST_TABLE], pool[table, _BIGRAM] = table, row
+        pool[0, _NEXT] = pool[table, _NEXT]
+        pool[table, _NEXT] = pool[row, _FIRST_TABLE]
+        pool[row, _FIRST_TABLE] = table
+        pool[table, _BIGRAM] = row
     else:
-        table, rest = pool[row, _FIRST_TABLE], int(draw * pool[row, _CUSTOMERS])
+        table = pool[row, _FIRST_TABLE]
+        rest = int(draw * pool[row, _CUSTOMERS])
         while rest >= pool[table, _CUSTOMERS]:
-            table, rest = pool[table, _NEXT], rest - pool[table, _CUSTOMERS]
+            rest -= pool[table, _CUSTOMERS]
+            table = pool[table, _NEXT]
     change_table(seating, table, 1)
     return table
 
@@ -86,7 +95,8 @@ def clear_if_empty(seating: Seating, table: int) -> None:
 def _free(pool: NDArray[np.int32], head: int, row: int) -> int:
     """Move a row from a chain to the free rows, and return the chain's new head."""
     after = pool[row, _NEXT]
-    pool[row, _NEXT], pool[0, _NEXT] = pool[0, _NEXT], row
+    pool[row, _NEXT] = pool[0, _NEXT]
+    pool[0, _NEXT] = row
     if head == row:
         return after
     before = head

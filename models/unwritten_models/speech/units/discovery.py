@@ -96,7 +96,8 @@ def _initial_statistics(frames: _Frames, rng: np.random.Generator) -> _Statistic
 
 def _count(model: _Expectations, stretches: Sequence[_Frames]) -> _Statistics:
     """The E step."""
-    moments, entries = np.zeros(model.natural.shape), np.zeros(MAX_UNITS)
+    moments = np.zeros(model.natural.shape)
+    entries = np.zeros(MAX_UNITS)
     for frames in stretches:
         powers = _powers(frames)
         likelihoods, shares = _likelihoods(model, powers)
@@ -111,7 +112,8 @@ def _expectations(statistics: _Statistics) -> _Expectations:
     sums, squares = np.hsplit(statistics.moments[:, :-1], 2)
     frames = statistics.moments[:, -1:] + _PRIOR_FRAMES
     mean = sums / frames
-    shape, rate = frames / 2, (_PRIOR_FRAMES + squares - sums * mean) / 2
+    shape = frames / 2
+    rate = (_PRIOR_FRAMES + squares - sums * mean) / 2
     precision = shape / rate
     constant = (digamma(shape) - np.log(rate) - precision * mean**2 - 1 / frames).sum(axis=1) / 2
     by_state = frames.reshape(_GAUSSIANS, -1)

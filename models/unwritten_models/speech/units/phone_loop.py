@@ -21,7 +21,8 @@ def forward_backward(
     """The posterior of each state. How often each unit is entered is added to `entries`."""
     n_frames, n_units, _ = likelihoods.shape
     forward = np.zeros((n_frames + 1, n_units, STATES))
-    leaving, scale = np.ones(n_frames + 1), np.empty(n_frames)
+    leaving = np.ones(n_frames + 1)
+    scale = np.empty(n_frames)
     for t in range(n_frames):
         for unit in range(n_units):
             arriving = leaving[t] * entry[unit]
@@ -60,7 +61,8 @@ def best_path(
 ) -> NDArray[np.int64]:
     """The unit and the state of each frame, `(frames, 2)`."""
     n_frames, n_units, _ = log_likelihoods.shape
-    stay, move = np.log(STAY), np.log(1 - STAY)
+    stay = np.log(STAY)
+    move = np.log(1 - STAY)
     best = np.full((n_units, STATES), -np.inf)
     moved = np.zeros(log_likelihoods.shape, dtype=np.bool_)
     last_unit = np.zeros(n_frames, dtype=np.int64)
@@ -78,7 +80,8 @@ def best_path(
     path = np.empty((n_frames, 2), dtype=np.int64)
     unit, state = divmod(int(best.argmax()), STATES)
     for t in range(n_frames - 1, -1, -1):
-        path[t, 0], path[t, 1] = unit, state
+        path[t, 0] = unit
+        path[t, 1] = state
         if moved[t, unit, state]:
             unit, state = (unit, state - 1) if state else (last_unit[t], STATES - 1)
     return path
