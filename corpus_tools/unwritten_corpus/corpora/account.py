@@ -12,7 +12,7 @@ from unwritten_corpus.errors import InputError, UnreachableError
 from unwritten_corpus.media.kinds import kind_by_name, media_kind
 from unwritten_corpus.records import Problem, SignCorpus, SpeechCorpus
 from unwritten_corpus.splits.names import splits_by_folder
-from unwritten_corpus.storage.listing import FolderEntry, EntryKind, entries, relative_name, walk
+from unwritten_corpus.storage.listing import EntryKind, FolderEntry, entries, relative_name, walk
 from unwritten_corpus.tables.grids import TABLE_SUFFIXES
 from unwritten_corpus.text import decode, read_bytes
 

@@ -49,7 +49,8 @@ class Translator:
         """A new network, on the best device unless one is named."""
         self.blueprint = blueprint
         self.device = torch_device(device)
-        settings, n_tokens = blueprint.settings, len(SPECIAL_TOKENS) + len(blueprint.pieces)
+        settings = blueprint.settings
+        n_tokens = len(SPECIAL_TOKENS) + len(blueprint.pieces)
         scales = Scales(blueprint.widths, blueprint.stride)
         self.network: Network = (
             RecurrentNetwork(settings, blueprint.feature_dim, n_tokens)
@@ -58,9 +59,10 @@ class Translator:
         )
         self.network.to(self.device)
 
-    def own_scales(self, features: Features) -> Features:
+    def pick_scales(self, features: Features) -> Features:
         """The scales that this model reads, of all those extracted."""
-        extracted, widths = self.blueprint.extracted_widths, self.blueprint.widths
+        extracted = self.blueprint.extracted_widths
+        widths = self.blueprint.widths
         return features if widths == extracted else features[:, [*map(extracted.index, widths)]]
 
     def translate(
@@ -69,12 +71,13 @@ class Translator:
         """A sentence for each clip of `lengths`, which gives its number of positions."""
         self.network.eval()
         pieces = ("",) * len(SPECIAL_TOKENS) + self.blueprint.pieces
-        sentences, progress = {}, Progress("clips translated", len(lengths))
+        sentences = {}
+        progress = Progress("clips translated", len(lengths))
         plan = batches.bucket(lengths, _SEARCH_POSITIONS)
-        loaded = batches.load(plan, lambda name: self.own_scales(read(name)), self.device)
-        for names, *source in loaded:
-            found = beam_search(self.network, source[0], source[1], search)
-            for name, tokens in zip(names, found, strict=True):
+        loaded = batches.load(plan, lambda name: self.pick_scales(read(name)), self.device)
+        for names, features, n_positions in loaded:
+            hypotheses = beam_search(self.network, features, n_positions, search)
+            for name, tokens in zip(names, hypotheses, strict=True):
                 sentences[name] = join(pieces[token] for token in tokens)
             progress.advance(len(names))
         return {name: sentences[name] for name in lengths}
@@ -84,7 +87,7 @@ class Translator:
         """Inter-scale attention `(pivots, scales, positions)`, if the encoder has any."""
         if not isinstance(self.network, TSPNet):
             return None
-        source = (t.to(self.device) for t in batches.pad([self.own_scales(features)]))
+        source = (t.to(self.device) for t in batches.pad([self.pick_scales(features)]))
         weights = self.network.eval().inter_scale_attention(*source)
         return None if weights is None else weights[0].cpu().numpy()
 

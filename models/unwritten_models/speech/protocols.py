@@ -18,7 +18,10 @@ Input = TypeVar("Input", Spoken, Unsegmented)
 Answer = TypeVar("Answer")
 _Corpus = TypeVar("_Corpus")
 
-TRANSLATION, SPEECH, ATTENTION, ALIGNMENT = "translation", "speech", "attention", "alignment"
+TRANSLATION = "translation"
+SPEECH = "speech"
+ATTENTION = "attention"
+ALIGNMENT = "alignment"
 
 
 @dataclass(frozen=True)

@@ -102,14 +102,17 @@ class FrameExtractor:
     """The mean of the frames' features over each window, with the interface of I3D's extractor."""
 
     def __init__(self, folder: Path, widths: Sequence[int], stride: int, precision: str) -> None:
-        self.widths, self.stride = widths, stride
+        self.widths = widths
+        self.stride = stride
         self.device = torch_device()
         network: nn.Module
         if Backbone.load(folder).network == "alexnet":
-            network, levels = _load_alexnet(load_file(folder / WEIGHTS)), _IMAGENET
+            network = _load_alexnet(load_file(folder / WEIGHTS))
+            levels = _IMAGENET
         else:
             processor = json.loads((folder / "preprocessor_config.json").read_bytes())
-            network, levels = HubModel(folder), _IMAGENET | processor
+            network = HubModel(folder)
+            levels = _IMAGENET | processor
         self._type = getattr(torch, precision)
         self._network = network.to(self.device, self._type).eval()
         self._mean, self._std = (torch.tensor(levels[k], device=self.device) for k in _IMAGENET)

@@ -17,7 +17,7 @@ from unwritten_models.cores import n_cores
 from unwritten_models.devices import torch_device
 from unwritten_models.sign.i3d.layers import Step, Tables, Trunk
 from unwritten_models.sign.i3d.network import FEATURE_DIM, InceptionI3d
-from unwritten_models.sign.i3d.plan import Plan, Windows, join, plan_chunk
+from unwritten_models.sign.i3d.plan import ChunkPlan, Windows, join, plan_chunk
 from unwritten_models.sign.i3d.prefetch import prefetched
 from unwritten_models.sign.i3d.tables import ListTable, Pool, TensorTable, upload
 
@@ -79,7 +79,9 @@ class Extractor:
             raise InputError(f'The precision must be "float32" or "float16", not "{precision}".')
         if chunk_positions is not None and chunk_positions < 1:
             raise InputError(f"chunk_positions must be 1 or more, not {chunk_positions}.")
-        self.widths, self.stride, self.precision = tuple(widths), stride, precision
+        self.widths = tuple(widths)
+        self.stride = stride
+        self.precision = precision
         self.device = torch_device(device)
         self.chunk_positions = chunk_positions
         self._batched = self.device.type != "cpu" if batched is None else batched
@@ -128,7 +130,8 @@ class Extractor:
         """Compute every full chunk that is ready, and with `flush` the rest as well."""
         while waiting:
             size = self._chunk_size(waiting[0].frames[0])
-            chunk, room = [], size
+            chunk = []
+            room = size
             for clip in waiting:
                 if n_positions := min(self._n_ready(clip), room):
                     chunk.append((clip, n_positions))
@@ -170,7 +173,11 @@ class Extractor:
     def _compute(self, chunk: list[tuple[_Clip, int]], tables: list[Tables]) -> Features:
         """Features `(positions, widths, 1024)`. If this fails when batched, `tables` is intact."""
         clip, n_positions = chunk[0]
-        working = [_snapshot(own) for own in tables] if clip.position else self._new_tables(clip)
+        working = (
+            [_snapshot(layer_tables) for layer_tables in tables]
+            if clip.position
+            else self._new_tables(clip)
+        )
         with torch.inference_mode(), true_float32(self.device):
             if self._batched:
                 steps = [self._step(chunk)]
@@ -195,7 +202,7 @@ class Extractor:
         table = TensorTable if gather else partial(ListTable, self._pool)
         return [defaultdict(table) for _ in range(len(self._trunk.timings) + 1)]
 
-    def _plan(self, clip: _Clip, n_positions: int) -> Plan:
+    def _plan(self, clip: _Clip, n_positions: int) -> ChunkPlan:
         timings = self._trunk.timings
         return plan_chunk(timings, self._windows, clip.position, n_positions, len(clip.frames))
 
@@ -214,8 +221,8 @@ def true_float32(device: torch.device) -> AbstractContextManager[None]:
 
 def _check(frame: Frame, clip: _Clip) -> None:
     if frame.dtype != np.uint8 or frame.ndim != 3 or frame.shape[2] != 3 or not frame.size:
-        found = f"{frame.dtype} {frame.shape}"
-        raise ValueError(f"Clip {clip.index}: frames must be uint8 (H, W, 3), not {found}.")
+        given = f"{frame.dtype} {frame.shape}"
+        raise ValueError(f"Clip {clip.index}: frames must be uint8 (H, W, 3), not {given}.")
     if clip.frames and frame.shape != clip.frames[0].shape:
         shapes = f"{clip.frames[0].shape} to {frame.shape}"
         raise ValueError(f"Clip {clip.index}: frames change size, from {shapes}.")

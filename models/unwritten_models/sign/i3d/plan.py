@@ -60,7 +60,7 @@ class LayerPlan:
 
 
 @dataclass(frozen=True)
-class Plan:
+class ChunkPlan:
     frames: Rows  # the frames that no earlier chunk has read, counted from the chunk's first
     layers: tuple[LayerPlan, ...]  # the last is the mean over each window
 
@@ -80,7 +80,7 @@ class _Slices:
 
 def plan_chunk(
     timings: tuple[Timing, ...], windows: Windows, first: int, n_positions: int, n_frames: int
-) -> Plan:
+) -> ChunkPlan:
     """The work for `n_positions` from position `first`, with `n_frames` of the clip left there."""
     # What lies out of reach changes nothing, so all the middle chunks of a video have one plan.
     n_before = min(first, windows.reach)
@@ -122,7 +122,7 @@ def _renumbered(parts: Sequence[Rows], uses: Sequence[TableUse]) -> Rows:
 @lru_cache(maxsize=512)
 def _plan(
     timings: tuple[Timing, ...], windows: Windows, n_before: int, n_positions: int, n_frames: int
-) -> Plan:
+) -> ChunkPlan:
     """Names the slices of the chunk's windows and of all the windows that overlap them."""
     origin = n_before * windows.stride
     end = origin + n_frames
@@ -147,7 +147,7 @@ def _plan(
     longest = max(map(len, sequences))
     means = _Slices(np.array([s + [0] * (longest - len(s)) for s in sequences]), past, known)
     layers.append(LayerPlan(_use(inputs, means)[0]))
-    return Plan(frames.names[frames.n_past : frames.n_known, 0] - 1 - origin, tuple(layers))
+    return ChunkPlan(frames.names[frames.n_past : frames.n_known, 0] - 1 - origin, tuple(layers))
 
 
 def _reads(sequence: list[int], timing: Timing) -> list[tuple[int, ...]]:

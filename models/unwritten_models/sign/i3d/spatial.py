@@ -72,7 +72,8 @@ class Conv3x3Set:
         `torch.bmm` would go to MKL, which is three times slower on AMD processors.
         """
         if tile not in self._by_tile:
-            n_points, (n_out, n_in, _, _) = (tile + 2) ** 2, self._convs[0].weight.shape
+            n_points = (tile + 2) ** 2
+            n_out, n_in, _, _ = self._convs[0].weight.shape
             self._by_tile[tile] = [
                 onednn.PackedConv2d(
                     partial(winograd.transform_filters, conv.weight, conv.bias, tile),

@@ -35,7 +35,8 @@ class Finetuner:
         settings: FinetuningSettings,
     ) -> None:
         self._classes = {sign: k for k, sign in enumerate(signs)}
-        self._read, self._settings = read, settings
+        self._read = read
+        self._settings = settings
         self._device = torch_device()
         torch.manual_seed(settings.seed)
         self.network = InceptionI3d(len(signs))
@@ -78,13 +79,15 @@ class Finetuner:
         return 100 * right / len(signs)
 
     def _epoch(self, number: int, signs: Mapping[str, str], progress: Progress) -> float:
-        rng, names = seed_epoch(self._settings.seed, number), list(signs)
+        rng = seed_epoch(self._settings.seed, number)
+        names = list(signs)
         self.network.train()
         for module in self.network.modules():
             if isinstance(module, nn.BatchNorm3d):
                 module.eval()
         places = {names[k]: rng.random() for k in rng.permutation(len(names))}
-        total, low = 0.0, self._low_precision
+        total = 0.0
+        low = self._low_precision
         for video, classes in self._batches(signs, places):
             with torch.autocast(self._device.type, low, low is not None):
                 loss = nn.functional.cross_entropy(self.network(video), classes)
@@ -105,7 +108,9 @@ class Finetuner:
         self, signs: Mapping[str, str], places: Mapping[str, float]
     ) -> Iterator[tuple[Tensor, Tensor]]:
         """A window from each clip of `places`, which says from 0 to 1 where in the clip it lies."""
-        names, width, size = list(places), self._settings.frames, self._settings.batch_clips
+        names = list(places)
+        width = self._settings.frames
+        size = self._settings.batch_clips
 
         def window(name: str) -> NDArray[np.uint8]:
             frames = self._read(name)
@@ -114,9 +119,8 @@ class Finetuner:
 
         with ThreadPoolExecutor() as decoders:
             for batch in (names[k : k + size] for k in range(0, len(names), size)):
-                pixels = torch.from_numpy(np.stack(list(decoders.map(window, batch)))).to(
-                    self._device
-                )
+                windows = np.stack(list(decoders.map(window, batch)))
+                pixels = torch.from_numpy(windows).to(self._device)
                 classes = [self._classes.get(signs[name], -1) for name in batch]
                 yield (
                     pixels.permute(0, 4, 1, 2, 3) / 127.5 - 1,

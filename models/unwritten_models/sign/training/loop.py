@@ -169,7 +169,7 @@ class _Trainer:
         return {name: self.data.store.clips[name].positions for name in sentences}
 
     def _read(self, name: str) -> Features:
-        return self.translator.own_scales(self.data.store.read(name))
+        return self.translator.pick_scales(self.data.store.read(name))
 
     def _standardize(self) -> None:
         """Give each feature mean 0 and variance 1 over the training clips."""

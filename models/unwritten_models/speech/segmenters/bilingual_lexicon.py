@@ -113,7 +113,8 @@ def word_start_posteriors(
             running = [_chain(layout, spelling, rng) for rng in rngs[first : first + n_threads]]
             for sweep in range(_SWEEPS):
                 starts = sum(pool.map(next, running))
-                votes += starts * (sweep >= _BURN_IN)
+                if sweep >= _BURN_IN:
+                    votes += starts
                 progress.advance(len(running))
     return np.split(votes / (chains * (_SWEEPS - _BURN_IN)), text.edges[1:-1])
 
@@ -197,7 +198,8 @@ def _count(
     pairs, by_word, by_source, totals = counts
     for i in range(first, last):
         if sample.lengths[i]:
-            word, source = layout.words[i, sample.lengths[i] - 1], layout.sources[sample.links[i]]
+            word = layout.words[i, sample.lengths[i] - 1]
+            source = layout.sources[sample.links[i]]
             slot, key = _slot(pairs, word, source)
             pairs[slot, 0] = key
             pairs[slot, 1] += change
@@ -231,10 +233,13 @@ def _filter(
     jumps: NDArray[np.float64],
     u: int,
 ) -> _Forward:
-    first, last, offset = layout.edges[u], layout.edges[u + 1], layout.source_edges[u]
+    first = layout.edges[u]
+    last = layout.edges[u + 1]
+    offset = layout.source_edges[u]
     sources = layout.sources[offset : layout.source_edges[u + 1]]
     n_near = layout.n_near[first]
-    per_token, back_off = np.empty(len(sources)), np.empty(len(sources))
+    per_token = np.empty(len(sources))
+    back_off = np.empty(len(sources))
     for j, source in enumerate(sources):
         per_token[j] = 1 / (counts.by_source[source, 0] + _PAIR_CONCENTRATION)
         back_off[j] = (_PAIR_CONCENTRATION + _DISCOUNT * counts.by_source[source, 1]) * per_token[j]
@@ -243,7 +248,8 @@ def _filter(
 
     ends = np.zeros((last - first + 1, len(sources) + 1))
     words = np.empty((last - first, _MAX_WORD_SYMBOLS, n_near))
-    scales, arriving = np.ones(len(ends)), np.empty(n_near)
+    scales = np.ones(len(ends))
+    arriving = np.empty(n_near)
     ends[0, 0] = 1.0
     for i in range(last - first):
         near = layout.first_near[first + i] - offset
@@ -281,13 +287,17 @@ def _draw(
     rng: np.random.Generator,
 ) -> None:
     """Draw the utterance's words and links, from its end to its start."""
-    first, last, offset = layout.edges[u], layout.edges[u + 1], layout.source_edges[u]
+    first = layout.edges[u]
+    last = layout.edges[u + 1]
+    offset = layout.source_edges[u]
     sample.lengths[first:last] = 0
-    end, source = last - first, len(jumps) - 1
+    end = last - first
+    source = len(jumps) - 1
     by_length = np.empty(_MAX_WORD_SYMBOLS)
     while end:
         source = _pick(forward.ends[end] * jumps[:, source], rng.random()) - 1
-        by_length[:], scale = 0.0, 1.0
+        by_length[:] = 0.0
+        scale = 1.0
         for k in range(min(_MAX_WORD_SYMBOLS, end)):
             start = end - k - 1
             j = offset + source - layout.first_near[first + start]
@@ -296,7 +306,8 @@ def _draw(
             scale *= forward.scales[start]
         length = _pick(by_length, rng.random()) + 1
         end -= length
-        sample.lengths[first + end], sample.links[first + end] = length, offset + source
+        sample.lengths[first + end] = length
+        sample.links[first + end] = offset + source
 
 
 @njit(cache=True, nogil=True)
@@ -309,8 +320,10 @@ def _scale(values: NDArray[np.float64], factor: float) -> None:
 @njit(cache=True, nogil=True)
 def _pick(weights: NDArray[np.float64], draw: float) -> int:
     """An index with a weight above 0, in proportion to it."""
-    rest, picked = draw * weights.sum(), 0
+    rest = draw * weights.sum()
+    picked = 0
     for k in range(len(weights)):
         if weights[k] > 0 and rest >= 0:
-            rest, picked = rest - weights[k], k
+            rest -= weights[k]
+            picked = k
     return picked
