@@ -19,7 +19,7 @@ from unwritten_corpus.outside import OutsideCode, names_code
 from unwritten_corpus.records import VIDEO_FPS
 from unwritten_models.sign.features.preprocessing import Preprocessing
 from unwritten_models.sign.features.store import Features
-from unwritten_models.sign.features.worker import Stretch, Worker
+from unwritten_models.sign.features.worker import FeatureWorker, Stretch
 from unwritten_models.sign.settings import MAX_POSITIONS, SearchSettings
 from unwritten_models.sign.translator import Translator
 from unwritten_pipelines.project_file import find_project_file, read_top_level
@@ -46,7 +46,7 @@ class SignModel:
             raise InputError(
                 f"{folder}: this model learned from precomputed features, so it cannot read video."
             )
-        self._worker = Worker(folder / BACKBONE, Preprocessing.from_json(preprocessing))
+        self._worker = FeatureWorker(folder / BACKBONE, Preprocessing.from_json(preprocessing))
         self._search = _last_search(folder)
 
     def translate(self, videos: Iterable[str | PathLike[str]]) -> list[str]:

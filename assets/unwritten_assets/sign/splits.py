@@ -30,7 +30,7 @@ _CHECKS = (
 
 
 @dataclass(frozen=True)
-class Sentence:
+class TrainingSentence:
     clip_id: str
     split: str
     text: str
@@ -40,8 +40,8 @@ class Splits(Table[Assignment]):
     row = Assignment
 
 
-class TrainingSentences(Table[Sentence]):
-    row = Sentence
+class TrainingSentences(Table[TrainingSentence]):
+    row = TrainingSentence
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,10 @@ def training_sentences(step: Step, clips: Clips, splits: Splits) -> Outcome:
     texts = {clip.id: clip.translation for clip in step.read(clips)}
     rows = sorted(step.read(splits), key=lambda row: row.clip_id)
     usable = (row for row in rows if row.split in ("train", "dev") and not row.left_out)
-    step.write(Sentence, [Sentence(row.clip_id, row.split, texts[row.clip_id]) for row in usable])
+    step.write(
+        TrainingSentence,
+        [TrainingSentence(row.clip_id, row.split, texts[row.clip_id]) for row in usable],
+    )
     return Outcome()
 
 

@@ -36,7 +36,7 @@ _GROUP_UTTERANCES = 200
 
 
 @dataclass(frozen=True)
-class Recording:
+class UtteranceAudio:
     """An utterance whose audio decodes. `file` is within the folder of `audio_segments`."""
 
     utterance_id: str
@@ -74,7 +74,7 @@ def audio_segments(
     from unwritten_corpus.pauses import complement
 
     media = MediaMemo(step, root, _VERSION, channel)
-    usable: list[Recording] = []
+    usable: list[UtteranceAudio] = []
     spans: list[Interval] = []
     silences: list[Problem] = []
     with closing(audio.AudioReader(channel)) as reader:
@@ -87,14 +87,14 @@ def audio_segments(
             n_frames = seen["n_samples"] // audio.HOP
             link(cached, step.folder / file)
             duration_s = seen["n_samples"] / audio.SAMPLE_RATE
-            usable.append(Recording(item.id, file, duration_s, n_frames, seen["silent"]))
+            usable.append(UtteranceAudio(item.id, file, duration_s, n_frames, seen["silent"]))
             if seen["silent"]:
                 silences.append(_silence_problem(item, channel))
             pauses = complement(seen["speech"], n_frames)
             spans += intervals(item.id, SPEECH_TIER, [(SPEECH_TIER, s) for s in seen["speech"]])
             spans += intervals(item.id, PAUSE_TIER, [("", span) for span in pauses])
     step.write(Interval, spans)
-    step.write(Recording, usable, "_recordings")
+    step.write(UtteranceAudio, usable, "_recordings")
     speech = [span for span in spans if span.tier == SPEECH_TIER]
     facts = {
         "utterances": len(usable),
@@ -132,13 +132,13 @@ def acoustic_features(step: Step, segments: AudioSegments) -> Outcome:
     return Outcome(picture=picture)
 
 
-def recordings(step: Step, segments: AudioSegments) -> dict[str, Recording]:
+def recordings(step: Step, segments: AudioSegments) -> dict[str, UtteranceAudio]:
     """The utterances that decode, by id."""
-    rows = read_records(step.path(segments) / "_recordings.parquet", Recording)
+    rows = read_records(step.path(segments) / "_recordings.parquet", UtteranceAudio)
     return {row.utterance_id: row for row in rows}
 
 
-def samples(step: Step, segments: AudioSegments, recording: Recording) -> audio.Samples:
+def samples(step: Step, segments: AudioSegments, recording: UtteranceAudio) -> audio.Samples:
     return audio.read_audio(step.path(segments) / recording.file)
 
 
@@ -166,7 +166,7 @@ def example(
 
 
 def _draw(
-    folder: Path, usable: Sequence[Recording], tiers: Mapping[str, Sequence[Interval]]
+    folder: Path, usable: Sequence[UtteranceAudio], tiers: Mapping[str, Sequence[Interval]]
 ) -> "Figure | None":
     names = {interval.utterance_id for interval in next(iter(tiers.values()))}
     if not (shown := next((r for r in usable if r.utterance_id in names), None)):

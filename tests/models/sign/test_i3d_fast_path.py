@@ -10,7 +10,7 @@ import torch
 
 from unwritten_models.sign.features.i3d_weights import prepare_i3d
 from unwritten_models.sign.features.preprocessing import Framing, Preprocessing
-from unwritten_models.sign.features.worker import Worker
+from unwritten_models.sign.features.worker import FeatureWorker
 from unwritten_models.sign.i3d import layers, onednn, winograd
 
 WIDTHS = (8, 12, 16)
@@ -29,7 +29,7 @@ def work(tmp_path_factory):
     """What the extractor of the assets does for one clip, once it has seen one like it."""
     folder = tmp_path_factory.mktemp("weights")
     prepare_i3d(folder, "untrained", None)
-    extractor = Worker(folder, Preprocessing(Framing(), 72, WIDTHS, STRIDE))._extractor
+    extractor = FeatureWorker(folder, Preprocessing(Framing(), 72, WIDTHS, STRIDE))._extractor
     clip = np.random.default_rng(0).integers(256, size=(N_FRAMES, 72, 72, 3), dtype=np.uint8)
     list(extractor.extract([clip]))
 

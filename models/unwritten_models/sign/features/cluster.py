@@ -16,7 +16,7 @@ import numpy as np
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.progress import log
 from unwritten_models.sign.features.preprocessing import Preprocessing
-from unwritten_models.sign.features.worker import Job, Worker
+from unwritten_models.sign.features.worker import FeatureWorker, Job
 
 LOCAL = "local"
 
@@ -32,7 +32,7 @@ class RayWorker:
     def __init__(self, weights: Path, preprocessing: Preprocessing, jobs: Sequence[Job]) -> None:
         if not weights.is_dir():
             raise InputError(f"{weights}: a Ray node cannot see it. Share the output folder.")
-        self._worker = Worker(weights, preprocessing)
+        self._worker = FeatureWorker(weights, preprocessing)
         self._jobs = jobs
 
     def __call__(self, row: dict[str, Any]) -> dict[str, Any]:
@@ -55,7 +55,7 @@ def run_on_ray(
     preprocessing: Preprocessing,
     advance: Callable[[int], None],
 ) -> None:
-    """As `Worker.run`, with a worker for each GPU of the cluster or, with none, for each CPU."""
+    """As `FeatureWorker.run`, with a worker for each GPU of the cluster or else for each CPU."""
     for job in jobs:
         job.target.unlink(missing_ok=True)  # If it is there, it is damaged.
         _attempts(job).unlink(missing_ok=True)

@@ -62,13 +62,13 @@ def _extract(
 ) -> None:
     # Imported here, so that a run with nothing to extract does not load torch.
     from unwritten_models.sign.features.cluster import run_on_ray
-    from unwritten_models.sign.features.worker import Job, Stretch, Worker
+    from unwritten_models.sign.features.worker import FeatureWorker, Job, Stretch
 
     jobs = [
         Job(clip.clip_id, Stretch.of(root, clip), cache.path(key, clip.clip_id))
         for key, clip in missing.items()
     ]
-    worker = Worker(weights, preprocessing)
+    worker = FeatureWorker(weights, preprocessing)
     n_widths = len(preprocessing.widths)
     positions = sum(preprocessing.positions(clip.n_frames) for clip in missing.values())
     plan = f"Extracting {positions * n_widths:,} windows of {len(jobs):,} clips"

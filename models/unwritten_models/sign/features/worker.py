@@ -43,7 +43,7 @@ class Job:
     target: Path
 
 
-class Worker:
+class FeatureWorker:
     """A backbone, loaded once from the folder that its asset wrote."""
 
     def __init__(self, folder: Path, preprocessing: Preprocessing) -> None:

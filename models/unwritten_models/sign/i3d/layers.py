@@ -17,14 +17,14 @@ from torch import Tensor
 from unwritten_models.sign.i3d.network import InceptionI3d, MaxPool, Mixed, Unit
 from unwritten_models.sign.i3d.plan import LayerPlan, Timing
 from unwritten_models.sign.i3d.spatial import Conv2d, Conv3x3Set, max_pool
-from unwritten_models.sign.i3d.tables import Table, upload
+from unwritten_models.sign.i3d.tables import SliceTable, upload
 
 # A convolution's block has enough Winograd tiles to repay reading its filters. Everything else
 # works on blocks that fit the cache.
 _PRODUCT_PIXELS = 9 * 28 * 28
 _OUTPUT_PIXELS = 28 * 28
 
-Tables = defaultdict[str, Table]
+Tables = defaultdict[str, SliceTable]
 Convert = Callable[[Tensor], Tensor]
 Step = tuple[Tensor, Sequence[LayerPlan]]  # the new uint8 frames, and a plan for each layer
 
@@ -120,7 +120,7 @@ class _Taps:
         ]
         self._set = Conv3x3Set(self._convs) if (kernel, stride) == (3, 1) else None
 
-    def multiply(self, inputs: Table, plan: LayerPlan, tables: Tables) -> None:
+    def multiply(self, inputs: SliceTable, plan: LayerPlan, tables: Tables) -> None:
         """Add the new products to their tables."""
         if self._set:
             # The middle tap reads every new slice, and the others some of them in the same order.
@@ -220,7 +220,7 @@ class _Inception:
         self._b2.release(plan, tables)
 
 
-def _window_means(blocks: Iterable[Tensor], plan: LayerPlan, means: Table) -> Tensor:
+def _window_means(blocks: Iterable[Tensor], plan: LayerPlan, means: SliceTable) -> Tensor:
     for x in blocks:
         means.append(x.mean(dim=(1, 2), keepdim=True, dtype=torch.float32))
     reads = plan.inputs.reads

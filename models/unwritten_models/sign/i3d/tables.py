@@ -18,7 +18,7 @@ from unwritten_models.sign.i3d.plan import Rows
 Operation = Callable[..., Tensor]  # torch.add or torch.maximum
 
 
-class Table(Protocol):
+class SliceTable(Protocol):
     def append(self, slices: Tensor) -> None: ...
 
     def keep(self, rows: Rows) -> None:
