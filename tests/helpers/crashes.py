@@ -8,17 +8,22 @@ import shutil
 import signal
 import sys
 import threading
+import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 import pytest
 
+from helpers.hurrying import hurry
+from helpers.live import is_alive, until
 from helpers.projects import build
-from unwritten_assets.common import pictures
 from unwritten_assets.engine import store
 from unwritten_assets.engine.provenance import PROVENANCE
-from unwritten_corpus.metrics import bootstrap
 from unwritten_corpus.storage.digests import file_digest
+from unwritten_pipelines.orchestration import workers
+from unwritten_pipelines.orchestration.runner import run_stages
 from unwritten_pipelines.project import load_project
 
 long = pytest.mark.skipif(
@@ -41,14 +46,6 @@ _workers.set_forkserver_preload(
         "unwritten_pipelines.orchestration.runner",
     ]
 )
-
-
-def hurry(patch=setattr):
-    """Leave out pictures and most bootstrap resamples, which take most of a tiny build's time."""
-    for name, value in vars(pictures).items():
-        if getattr(value, "__annotations__", {}).get("return") == "Figure":
-            patch(pictures, name, lambda *arguments, **options: None)
-    patch(bootstrap, "RESAMPLES", 20)
 
 
 def in_worker(function, *arguments):
@@ -110,6 +107,53 @@ class Kill:
 
         sys.addaudithook(hear)
         how(folder)
+
+
+@dataclass(frozen=True)
+class KillAtOnce:
+    """A SIGKILL in a run of two jobs, `delay_s` after any of `assets` is seen to be computing.
+
+    It is for "the run", for "its workers" or for "all".
+    """
+
+    assets: tuple[str, ...]
+    delay_s: float
+    victim: str
+
+    def strikes(self, folder):
+        """Run the project until none of its processes is left. False if it ended first."""
+        started = in_worker(attempt_at_once, folder)
+        drafts, old = {f".{name}.new" for name in self.assets}, _drafts(folder)
+        while started.is_alive() and not any(name in drafts for name, _ in _drafts(folder) - old):
+            time.sleep(0.005)
+        time.sleep(self.delay_s)
+        victims, family = [], []
+        with suppress(psutil.NoSuchProcess):
+            family = [run := psutil.Process(started.pid), *run.children()]
+            victims = {"the run": family[:1], "its workers": family[1:], "all": family}[self.victim]
+            for process in victims:
+                process.kill()
+        assert exit_code(started) in (0, -signal.SIGKILL)
+        until(lambda: not any(map(is_alive, family)))
+        return bool(victims)
+
+
+def _drafts(folder):
+    """With their times, to tell them from those that an earlier kill left."""
+    found = set()
+    for path in folder.glob("output/[!.]*/.*.new"):
+        with suppress(FileNotFoundError):
+            found.add((path.name, path.stat().st_ctime_ns))
+    return found
+
+
+def attempt_at_once(folder):
+    """Through Dagster with two jobs, in workers that are hurried as well."""
+    project = load_project(folder)
+    with pytest.MonkeyPatch.context() as patch:
+        hurrying = "from helpers.hurrying import hurry; hurry()"
+        patch.setattr(workers, "PROGRAM", f"{hurrying}\n{workers.PROGRAM}")
+        return run_stages(project, project.select(), jobs=2)
 
 
 def build_up_to(key, folder):

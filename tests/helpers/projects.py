@@ -100,6 +100,12 @@ def build(folder: Path, *select: str) -> set[str]:
     return {stage.name for stage in project.select(select) if project.store.update(stage)[1]}
 
 
+def force(key: str, folder: Path):
+    """Compute one asset again, without Dagster, and return its provenance."""
+    project = load_project(folder)
+    return project.store.update(project.stages[key], force=True)[0]
+
+
 def command(*arguments):
     return CliRunner().invoke(app, [*map(str, arguments)], catch_exceptions=False)
 

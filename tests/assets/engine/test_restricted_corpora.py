@@ -6,8 +6,8 @@ import random
 import dagster as dg
 import pytest
 
-from helpers.crashes import hurry
 from helpers.editing import Signs, write_story
+from helpers.hurrying import hurry
 from helpers.projects import build, command, edit, made, run, write_project
 from unwritten_corpus.media.audio import read_audio, write_audio
 from unwritten_pipelines.orchestration.history import open_instance

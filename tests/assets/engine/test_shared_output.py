@@ -6,9 +6,9 @@ import shutil
 
 import pytest
 
-from helpers.crashes import hurry
 from helpers.editing import Signs, write_story
 from helpers.field_corpora import write_tone
+from helpers.hurrying import hurry
 from helpers.projects import build, command, edit, run, write_project
 from unwritten_corpus.errors import InputError
 from unwritten_pipelines.project import load_project

@@ -9,8 +9,8 @@ from urllib.parse import unquote
 import pandas as pd
 import pytest
 
-from helpers.crashes import hurry
 from helpers.editing import Signs, write_story
+from helpers.hurrying import hurry
 from helpers.projects import build, command, edit, made, run, write_project
 from unwritten_corpus.annotations import eaf_writing as eaf
 from unwritten_corpus.annotations.xml_files import read_xml

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from helpers.crashes import hurry
 from helpers.editing import Signs, Voices
+from helpers.hurrying import hurry
 from helpers.projects import build
 
 

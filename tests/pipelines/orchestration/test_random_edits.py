@@ -5,9 +5,18 @@ from collections import Counter
 
 import pytest
 
-from helpers.crashes import Kill, assert_clean, assert_old_or_whole, clean_results, long, results
+from helpers.crashes import (
+    Kill,
+    KillAtOnce,
+    assert_clean,
+    assert_old_or_whole,
+    attempt_at_once,
+    clean_results,
+    long,
+    results,
+)
 from helpers.editing import Signs, Voices
-from helpers.projects import build, run
+from helpers.projects import build
 from unwritten_assets.engine.plan import make_plan
 from unwritten_assets.engine.provenance import Provenance
 from unwritten_assets.engine.stage import Stage
@@ -22,7 +31,7 @@ def stale(folder):
     return [key.partition("/")[2] for key in make_plan(project.store, project.select()).stale]
 
 
-def wander(kind, folder, seed, n_steps, edits_per_step=1, kills=True, dagster_share=0.0):
+def wander(kind, folder, seed, n_steps, edits_per_step=1, kills=True, parallel_share=0.0):
     """A step edits, then kills a run at a random moment, and mostly runs again to the end.
 
     Edits are dealt from a shuffled deck, so that a short walk meets every kind.
@@ -36,16 +45,22 @@ def wander(kind, folder, seed, n_steps, edits_per_step=1, kills=True, dagster_sh
             print(step, deck[-1])
             getattr(corpus, deck.pop())()
         before = after = results(folder)
-        how = run if rng.random() < dagster_share else build
+        is_parallel = rng.random() < parallel_share
         if kills and (due := stale(folder)):
             first = min(rng.randrange(len(due)) for _ in range(2))
             delay_s = rng.choice([0, rng.uniform(0, 0.02)])
             kill = Kill((*due[first:],), int(rng.expovariate(1 / 6)), delay_s=delay_s)
-            tally["runs killed"] += kill.strikes(folder, how)
+            if is_parallel:
+                victim = ("the run", "its workers", "all")[step % 3]
+                kill = KillAtOnce(kill.assets, delay_s, victim)
+            tally["runs killed"] += kill.strikes(folder)
             after = assert_old_or_whole(folder, before)
             if rng.random() < 0.3 and step < n_steps:
                 continue
-        how(folder)
+        if is_parallel:
+            assert not attempt_at_once(folder).unfinished
+        else:
+            build(folder)
         clean = clean_results(folder)
         assert_clean(folder, clean)
         assert all(after[key] in (before.get(key), clean[key]) for key in after)
@@ -63,7 +78,15 @@ def test_outputs_equal_a_clean_build_after_edits_and_kills(tmp_path, kind):
 @long
 @pytest.mark.parametrize(("kind", "n_steps"), [(Voices, 160), (Signs, 40)])
 def test_soak(tmp_path, kind, n_steps):
-    tally = wander(kind, tmp_path, seed=2, n_steps=n_steps, dagster_share=0.03)
+    tally = wander(kind, tmp_path, seed=2, n_steps=n_steps, parallel_share=0.03)
+    print(kind.__name__, dict(tally))
+    assert tally["runs killed"] >= n_steps / 3
+
+
+@long
+@pytest.mark.parametrize(("kind", "n_steps"), [(Voices, 9), (Signs, 6)])
+def test_soak_with_parallel_steps(tmp_path, kind, n_steps):
+    tally = wander(kind, tmp_path, seed=2, n_steps=n_steps, edits_per_step=3, parallel_share=1)
     print(kind.__name__, dict(tally))
     assert tally["runs killed"] >= n_steps / 3
 
