@@ -66,7 +66,7 @@ def test_a_declared_segmenter_gets_the_alignment_that_it_reads(tmp_path):
     build(tmp_path, "voices/words_at_word_edges_audio")
     words = table(tmp_path, "voices/words_at_word_edges_audio")
     links = table(tmp_path, "voices/alignment_word_hmm")
-    assert len(words) and sorted(words.start_s) == sorted(links.start_s)
+    assert len(words) and {*words.start_s, *words.end_s} == {*links.start_s, *links.end_s}
 
 
 def test_an_annotation_makes_a_segmenter_of_audio_and_a_taken_name_gets_its_module(tmp_path):

@@ -1,0 +1,19 @@
+"""Mistakes in a graph that mypy must refuse. `make lint` fails if an ignore here is not needed."""
+
+from pathlib import Path
+
+from unwritten_assets.engine.stage import Graph
+from unwritten_assets.speech import audio, gold
+from unwritten_assets.speech.corpus import Transcriptions, Utterances
+
+
+def mistakes(graph: Graph, utterances: Utterances, texts: Transcriptions | None) -> None:
+    segments = graph.add(audio.audio_segments(utterances, root=Path(), channel=None))
+
+    audio.acoustic_features(utterances)  # type: ignore[arg-type]
+    audio.acoustic_features()  # type: ignore[call-arg]
+    # Both tables hold intervals, and still one is no stand-in for the other.
+    gold.word_clips(segments, segments)  # type: ignore[arg-type]
+    audio.audio_segments(texts, root=Path(), channel=None)  # type: ignore[arg-type]
+    audio.audio_segments(utterances, root=Path(), channel="left")  # type: ignore[arg-type]
+    audio.audio_segments(utterances, root=Path(), channel=1, rate=8000)  # type: ignore[call-arg]
