@@ -26,20 +26,22 @@ Span = tuple[int, int]
 
 @dataclass(frozen=True, kw_only=True)
 class Item:
-    """A stretch of one media file, with its translation.
-
-    `media` is relative to the corpus folder, so a corpus can move. `start_s` and `end_s` count
-    from the start of that file; None means its edge. `digest` names the file's content. Readers
-    leave it empty, and it stays so when the file cannot be read.
-    """
+    """A stretch of one media file, with its translation."""
 
     id: str
+    """The item's name, unique in its corpus."""
     media: str
+    """Its file, relative to the corpus folder, so that a corpus can move."""
     start_s: float | None = None
+    """Where it starts in that file, in seconds. None means the file's start."""
     end_s: float | None = None
+    """Where it ends in that file, in seconds. None means the file's end."""
     translation: str = ""
+    """Its written translation, or empty."""
     split: str = ""
+    """train, dev or test, if the corpus says."""
     digest: str = ""
+    """A hash of the file's content. Readers leave it empty, and so does an unreadable file."""
 
     @property
     def place(self) -> str:
@@ -54,6 +56,7 @@ class Clip(Item):
     """A signed sentence: a video file or a folder of frames."""
 
     signer: str = ""
+    """Who signs it, if the corpus says."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,32 +64,39 @@ class Utterance(Item):
     """A spoken sentence."""
 
     speaker: str = ""
+    """Who speaks it, if the corpus says."""
 
 
 @dataclass(frozen=True)
 class Transcription:
-    """`as_written` keeps the corpus's own escapes, which its published statistics count."""
+    """What an utterance says, in its own language."""
 
     utterance_id: str
+    """The utterance's id."""
     text: str
+    """The transcription."""
     as_written: str
+    """With the corpus's own escapes, which its published statistics count."""
     gloss: str = ""
+    """A gloss for each word, or empty."""
 
 
 @dataclass(frozen=True)
 class Interval:
-    """A labelled stretch of an utterance, timed from the utterance's start.
-
-    `position` counts the intervals of one tier of one utterance. Annotated intervals are kept as
-    they came, so one may be empty or reversed.
-    """
+    """A labelled stretch of an utterance. An annotated one may be empty or reversed."""
 
     utterance_id: str
+    """The utterance's id."""
     tier: str
+    """What the label is: word, translation, silence, grapheme, unit and so on."""
     position: int
+    """Its place among the intervals of this tier and utterance, from 0."""
     label: str
+    """The word or symbol."""
     start_s: float
+    """Its start, in seconds from the utterance's start."""
     end_s: float
+    """Its end, in seconds from the utterance's start."""
 
     @property
     def frames(self) -> Span:

@@ -16,22 +16,27 @@ class Link(Interval):
     """A stretch of speech that is linked to the word at `position` of the translation."""
 
     seed: int = 0
+    """The seed of the system's run."""
 
 
 @dataclass(frozen=True)
 class Word:
-    """A discovered word. Words with one `label` are one type; an empty label names none.
-
-    A word of symbols has `first_symbol` and `end_symbol`, half-open. A word of sound has times.
-    """
+    """A discovered word. One of sound has times, and one of symbols has their range."""
 
     utterance_id: str
+    """The utterance's id."""
     seed: int
+    """The seed of the system's run."""
     label: str
+    """Words with one label are one type. An empty label names none."""
     start_s: float | None = None
+    """Its start, in seconds from the utterance's start."""
     end_s: float | None = None
+    """Its end, in seconds from the utterance's start."""
     first_symbol: int | None = None
+    """The place of its first symbol, from 0."""
     end_symbol: int | None = None
+    """The place after its last symbol."""
 
     @property
     def times(self) -> tuple[float, float]:

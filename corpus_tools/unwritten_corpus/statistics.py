@@ -8,16 +8,24 @@ Token = str | tuple[str, ...]
 
 @dataclass(frozen=True)
 class TextStatistics:
-    """Lengths are in characters, and `mean_token_length` is a mean over types, as the paper's."""
+    """The size of one side of a corpus."""
 
     side: str
+    """transcription or translation."""
     sentences: int
+    """The number of sentences."""
     tokens: int
+    """The number of words."""
     types: int
+    """The number of distinct words."""
     mean_token_length: float
+    """In characters. It is a mean over types, as the paper's is."""
     tokens_per_sentence: float
+    """The mean number of words in a sentence."""
     shortest_token: int
+    """The shortest word's length in characters."""
     longest_token: int
+    """The longest word's length in characters."""
 
 
 def text_statistics(side: str, sentences: Sequence[Sequence[Token]]) -> TextStatistics:

@@ -1,11 +1,12 @@
 """A project: its output folder, and the stages of all its corpora."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from unwritten_assets.common.corpus import last_contents
 from unwritten_assets.common.settings import CorpusSettings
+from unwritten_assets.engine.plan import with_upstream
 from unwritten_assets.engine.stage import Graph, Stage
 from unwritten_assets.engine.store import Store, open_store
 from unwritten_assets.sign.graph import sign_graphs
@@ -16,18 +17,25 @@ from unwritten_corpus.corpora.base import Contents
 from unwritten_corpus.errors import InputError, suggestion
 from unwritten_pipelines.project_file import (
     CorpusEntry,
+    ProjectFile,
     find_project_file,
-    read_common_settings,
+    is_watched,
     read_corpus_settings,
     read_top_level,
+    require_valid_schedule,
 )
+from unwritten_pipelines.stopped import stopped, with_mistaken_corpora
+
+_UNMADE = "which no corpus makes. Give that corpus a finetune table."
 
 
 @dataclass(frozen=True)
 class Project:
     """`stages` is by key, each after those that it needs.
 
-    `troubles` says, for each corpus that cannot be read as it is now, why not.
+    `troubles` says why each stopped corpus cannot be run: it cannot be read as it is now, or its
+    settings hold a mistake. One with a mistake is not in `corpora`. `unwatched` has those with
+    `watch = false`.
     """
 
     file: Path
@@ -36,6 +44,7 @@ class Project:
     corpora: dict[str, CorpusSettings]
     stages: dict[str, Stage]
     troubles: dict[str, InputError]
+    unwatched: frozenset[str]
     max_jobs: int | None = None
     device: tuple[str, ...] = ()
 
@@ -46,11 +55,7 @@ class Project:
 
     def select(self, patterns: Iterable[str] = ()) -> list[Stage]:
         """The stages that `CORPUS` or `CORPUS/ASSET` name, with what they need. Or all."""
-        wanted = self.named(patterns)
-        for key in reversed(self.stages):
-            if key in wanted:
-                wanted.update(self.stages[key].input_keys.values())
-        return [stage for key, stage in self.stages.items() if key in wanted]
+        return with_upstream(self.stages, self.named(patterns))
 
     def named(self, patterns: Iterable[str] = ()) -> set[str]:
         """The keys of the stages that `CORPUS` or `CORPUS/ASSET` name, and no more. Or all."""
@@ -72,36 +77,91 @@ class Project:
         return wanted or {*self.stages}
 
 
+class _CorpusMistakeError(InputError):
+    """One in the settings of these corpora, which shows only once their assets are laid out."""
+
+    def __init__(self, message: str, *corpora: str) -> None:
+        super().__init__(message)
+        self.corpora = corpora
+
+
 def load_project(path: Path) -> Project:
-    """`path` is a project file, or the folder that holds `unwritten.toml`."""
+    """`path` is a project file, or the folder that holds `unwritten.toml`.
+
+    A mistake in one corpus's settings is not raised. It stops that corpus, and is in `troubles`.
+    """
     file = find_project_file(path)
     top = read_top_level(file)
-
-    def recall(name: str) -> Contents | None:
-        common = {n: read_common_settings(table, file, n) for n, table in top.corpora.items()}
-        return last_contents(open_store(top.output, file, common).folder(f"{name}/corpus"))
-
-    entries = {n: read_corpus_settings(table, file, n, recall) for n, table in top.corpora.items()}
-    corpora = {name: entry.settings for name, entry in entries.items()}
-    for name, settings in corpora.items():
-        _keep_apart(file, top.output, name, settings.path)
-    try:
-        graphs = _graphs(entries, file)
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from None
-    troubles = {name: entry.trouble for name, entry in entries.items() if entry.trouble}
-    stages = {
-        stage.key: _stopped(stage, troubles[graph.corpus]) if graph.corpus in troubles else stage
-        for graph in graphs
-        for stage in graph.stages.values()
-    }
-    store = open_store(top.output, file, corpora)
+    for name, table in top.corpora.items():
+        if isinstance(place := table.get("path"), str):
+            _keep_apart(file, top.output, name, (file.parent / Path(place).expanduser()).resolve())
+    entries, mistakes = _read_corpora(file, top)
+    store = open_store(top.output, file, {name: e.settings for name, e in entries.items()})
+    while True:
+        try:
+            stages = _stages(file, entries, mistakes, store)
+            break
+        except _CorpusMistakeError as mistake:
+            for name in mistake.corpora:
+                mistakes[name] = InputError(str(mistake))
+                del entries[name]
     return Project(
-        file, store, top.timezone, corpora, _in_order(file, stages), troubles, top.jobs, top.device
+        file,
+        store,
+        top.timezone,
+        corpora={name: entry.settings for name, entry in entries.items()},
+        stages=stages,
+        troubles={name: e.trouble for name, e in entries.items() if e.trouble} | mistakes,
+        unwatched=frozenset(n for n, table in top.corpora.items() if not is_watched(table)),
+        max_jobs=top.jobs,
+        device=top.device,
     )
 
 
+def _read_corpora(
+    file: Path, top: ProjectFile
+) -> tuple[dict[str, CorpusEntry], dict[str, InputError]]:
+    """The corpora whose settings are sound, and the mistake in each of the others."""
+
+    def recall(name: str) -> Contents | None:
+        return last_contents(open_store(top.output, file, {}).folder(f"{name}/corpus"))
+
+    entries, mistakes = {}, {}
+    for name, table in top.corpora.items():
+        try:
+            entry = read_corpus_settings(table, file, name, recall)
+            if entry.settings.schedule:
+                require_valid_schedule(entry.settings.schedule, top.timezone, file, name)
+            entries[name] = entry
+        except InputError as mistake:
+            mistakes[name] = mistake
+    return entries, mistakes
+
+
+def _stages(
+    file: Path, entries: dict[str, CorpusEntry], mistakes: dict[str, InputError], store: Store
+) -> dict[str, Stage]:
+    stages = {}
+    for graph in _graphs(entries, file):
+        trouble = entries[graph.corpus].trouble if graph.corpus in entries else None
+        for stage in graph.stages.values():
+            stages[stage.key] = stopped(stage, trouble) if trouble else stage
+    return _in_order(file, with_mistaken_corpora(stages, mistakes, store), mistakes)
+
+
 def _graphs(entries: dict[str, CorpusEntry], file: Path) -> list[Graph]:
+    try:
+        return _graphs_together(entries, file)
+    except InputError as error:
+        for name, entry in entries.items():
+            try:
+                _graphs_together({name: entry}, file)
+            except InputError as mistake:
+                raise _CorpusMistakeError(f"{file}: {mistake}", name) from None
+        raise InputError(f"{file}: {error}") from None
+
+
+def _graphs_together(entries: dict[str, CorpusEntry], file: Path) -> list[Graph]:
     speech = [
         speech_graph(name, entry.settings, entry.contents)
         for name, entry in entries.items()
@@ -113,15 +173,6 @@ def _graphs(entries: dict[str, CorpusEntry], file: Path) -> list[Graph]:
             raise InputError(f'"{COMPARISON}" is the table that compares corpora. Rename that one.')
         graphs.append(comparison_graph(speech))
     return graphs
-
-
-def _stopped(stage: Stage, trouble: InputError) -> Stage:
-    """Stale for this reason, and failing with it before it touches its result."""
-
-    def refuse() -> list[Path]:
-        raise trouble
-
-    return replace(stage, watches=refuse)
 
 
 def _keep_apart(file: Path, output: Path, name: str, corpus: Path) -> None:
@@ -136,19 +187,24 @@ def _keep_apart(file: Path, output: Path, name: str, corpus: Path) -> None:
         )
 
 
-def _in_order(file: Path, stages: dict[str, Stage]) -> dict[str, Stage]:
+def _in_order(
+    file: Path, stages: dict[str, Stage], mistakes: dict[str, InputError]
+) -> dict[str, Stage]:
     """Corpus by corpus, but for what one needs of another, which comes just before its use."""
     ordered: dict[str, Stage] = {}
 
     def visit(stage: Stage, waiting: tuple[Stage, ...]) -> None:
         if stage in waiting:
-            corpora = ", ".join(sorted({s.corpus for s in waiting[waiting.index(stage) :]}))
-            raise InputError(f"{file}: these corpora need each other's weights: {corpora}.")
+            corpora = sorted({s.corpus for s in waiting[waiting.index(stage) :]})
+            raise _CorpusMistakeError(
+                f"{file}: these corpora need each other's weights: {', '.join(corpora)}.", *corpora
+            )
         for key in stage.input_keys.values():
             if key not in stages:
-                raise InputError(
-                    f"{file}: {stage.corpus} uses {key}, which no corpus makes. "
-                    "Give that corpus a finetune table."
+                mistake = mistakes.get(key.partition("/")[0])
+                cause = f"which is stopped. {mistake}" if mistake else _UNMADE
+                raise _CorpusMistakeError(
+                    f"{file}: {stage.corpus} uses {key}, {cause}", stage.corpus
                 )
             if key not in ordered:
                 visit(stages[key], (*waiting, stage))

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, TypeAdapter, ValidationError
 
 from unwritten_assets.common.corpus import Corpus
 from unwritten_assets.common.settings import (
@@ -129,6 +129,26 @@ def read_top_level(path: Path) -> ProjectFile:
         hint = "".join(hint for sign, hint in _HINTS.items() if sign in read_text(path))
         raise InputError(f"{path}: not valid TOML. {error}.{hint}") from error
     return _validated(ProjectFile, document, path, ())
+
+
+def is_watched(table: dict[str, Any]) -> bool:
+    """Known even of a corpus whose other settings hold a mistake."""
+    try:
+        return TypeAdapter(bool).validate_python(table.get("watch", True))
+    except ValidationError:
+        return True
+
+
+def require_valid_schedule(cron: str, timezone: str, path: Path, name: str) -> None:
+    import dagster as dg
+
+    try:
+        dg.ScheduleDefinition(job_name="any", cron_schedule=cron, execution_timezone=timezone)
+    except dg.DagsterInvalidDefinitionError:
+        raise InputError(
+            f'{path}: corpora.{name}.schedule "{cron}" in the timezone "{timezone}" is not valid. '
+            'Write five cron fields, such as "0 2 * * *", and a zone such as "Europe/Rome".'
+        ) from None
 
 
 def _require_gold_for_own(settings: SpeechSettings, contents: Contents, place: str) -> None:

@@ -1,9 +1,6 @@
 """The reference page of the project file, made from the string under each setting in the code."""
 
-import ast
 import dataclasses
-import inspect
-import itertools
 import json
 import sys
 import typing
@@ -17,6 +14,7 @@ from unwritten_assets.common.settings import CorpusSettings
 from unwritten_assets.sign.settings import SignSettings
 from unwritten_assets.speech.settings import SpeechSettings
 from unwritten_corpus.corpora import FORMATS
+from unwritten_corpus.field_notes import field_descriptions
 from unwritten_pipelines.project_file import ProjectFile
 
 _OPENING = """\
@@ -58,7 +56,7 @@ def settings_page() -> str:
 
 def settings_of(section: type, beyond: type | None = None) -> list[Setting]:
     """The keys of a pydantic model or a dataclass, less those that it shares with `beyond`."""
-    descriptions = _descriptions(section)
+    descriptions = field_descriptions(section)
     hints = typing.get_type_hints(section)
     shared_keys = _defaults(beyond) if beyond else {}
     settings = []
@@ -77,19 +75,6 @@ def _defaults(section: Any) -> dict[str, Any]:
             for key, field in section.model_fields.items()
         }
     return {field.name: field.default for field in dataclasses.fields(section)}
-
-
-def _descriptions(section: type) -> dict[str, str]:
-    """Python keeps no string that follows an attribute, so they are read from the source."""
-    descriptions = {}
-    for ancestor in filter(_is_section, reversed(section.__mro__)):
-        definition = ast.parse(inspect.getsource(ancestor)).body[0]
-        assert isinstance(definition, ast.ClassDef)
-        for pair in itertools.pairwise(definition.body):
-            match pair:
-                case ast.AnnAssign(target=ast.Name(key)), ast.Expr(ast.Constant(str(text))):
-                    descriptions[key] = " ".join(text.split())
-    return descriptions
 
 
 def _is_section(hint: Any) -> bool:

@@ -81,6 +81,14 @@ def edit(path: Path, old: str, new: str) -> None:
     path.write_text(text.replace(old, new, 1), encoding="utf-8")
 
 
+def load_soundly(folder: Path):
+    """Raises what stops any one corpus, too."""
+    project = load_project(folder)
+    for trouble in project.troubles.values():
+        raise trouble
+    return project
+
+
 def attempt(folder: Path, *select: str):
     """Run through Dagster, and return the result whether or not it failed."""
     project = load_project(folder)

@@ -5,7 +5,16 @@ from pathlib import Path
 import dagster as dg
 import pytest
 
-from helpers.projects import SIGN, SPEECH, attempt, build, edit, sign_project, write_project
+from helpers.projects import (
+    SIGN,
+    SPEECH,
+    attempt,
+    build,
+    edit,
+    load_soundly,
+    sign_project,
+    write_project,
+)
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.metrics.published import tspnet_figures
 from unwritten_corpus.simulated.voices import write_voices
@@ -55,7 +64,7 @@ def folder(tmp_path):
 )
 def test_a_mistake_is_named_with_its_mend(folder, text, cause):
     with pytest.raises(InputError, match=rf"unwritten\.toml: .*{cause}"):
-        build_definitions(load_project(write_project(folder, text)))
+        load_soundly(write_project(folder, text))
 
 
 def test_a_folder_that_someone_else_filled_is_never_replaced(folder):

@@ -52,9 +52,14 @@ def publish_scores(
     }
     values = {name: round(score.value, 1) for name, score in headline.items()}
     defaults = [name for name, score in headline.items() if score.default]
-    picture = pictures.bars(f"{columns[0].title} ({subset})", values, defaults) if values else None
-    numbers = {f"{columns[0].metric}: {name}": values[name] for name in defaults}
-    return Outcome(numbers | facts, picture=picture, summary=summary if entrants else ())
+    title = f"{columns[0].title} ({subset})"
+    picture = pictures.bars(title, values, defaults) if values else None
+    leaders = [f"{_cell(headline[name], columns[0])} for {name}" for name in defaults or headline]
+    shown_first = {"headline": f"{title}: {'; '.join(leaders)}"} if leaders else {}
+    # The UI plots each number over time.
+    numbers = {f"{columns[0].metric}: {name}": value for name, value in values.items()}
+    summary = summary if entrants else []
+    return Outcome({**shown_first, **numbers, **facts}, picture=picture, summary=summary)
 
 
 def _cell(score: Score | None, column: Column) -> str:

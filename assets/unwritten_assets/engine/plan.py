@@ -1,16 +1,17 @@
 """What is stale, and why. `run`, `status` and the sensors all ask here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from unwritten_assets.engine.provenance import Provenance
 from unwritten_assets.engine.stage import Stage
 from unwritten_assets.engine.store import Store, scan
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.storage.digests import digest_of
 
-Recorded = Callable[[str], tuple[str, str] | None]
-"""The code version and data version that a history last recorded for an asset."""
+Recorded = Callable[[str, Provenance], str | None]
+"""Why a history does not show an asset's result as it is, if it does not."""
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,15 @@ class Plan:
 
 
 def make_plan(store: Store, stages: Sequence[Stage], recorded: Recorded | None = None) -> Plan:
-    """Reads no media. With `recorded`, a result that the history lacks is stale as well."""
+    """Reads no media. With `recorded`, a result that the history misreports is listed as well."""
     store.ownership.look()
+    return plan_within_run(store, stages, recorded)
+
+
+def plan_within_run(
+    store: Store, stages: Sequence[Stage], recorded: Recorded | None = None
+) -> Plan:
+    """As `make_plan`, but it does not seek the folders anew, which other steps may be claiming."""
     provenance = cache(store.provenance)
     scans: dict[object, str | InputError] = {}
 
@@ -53,15 +61,27 @@ def make_plan(store: Store, stages: Sequence[Stage], recorded: Recorded | None =
         assert made is not None
         if made.blocked_by:
             return f"it fails the blocking check {made.blocked_by[0]}"
-        if first := next((key for key in stage.input_keys.values() if key in stale), None):
+        if first := next((key for key in stage.input_keys.values() if key in outdated), None):
             return f"it follows {first}"
-        if recorded and recorded(stage.key) != (made.code_version, made.data_version):
-            return "Dagster's history lacks it"
         return None
 
+    outdated: set[str] = set()
     stale: dict[str, str] = {}
     for stage in stages:
         if reason := why(stage):
+            outdated.add(stage.key)
+        elif recorded and (made := provenance(stage.key)):
+            reason = recorded(stage.key, made)
+        if reason:
             stale[stage.key] = reason
     state = digest_of([(stage.key, stage.code_version, str(look(stage))) for stage in stages])
     return Plan(stale, state, any(map(is_lost, stale)))
+
+
+def with_upstream(stages: Mapping[str, Stage], keys: Iterable[str]) -> list[Stage]:
+    """The stages of `keys` and all that they need, in the running order that `stages` has."""
+    wanted = set(keys)
+    for key in reversed(list(stages)):
+        if key in wanted:
+            wanted.update(stages[key].input_keys.values())
+    return [stage for key, stage in stages.items() if key in wanted]

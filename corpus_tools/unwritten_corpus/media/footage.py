@@ -10,21 +10,28 @@ from unwritten_corpus.media.video import Frame
 
 @dataclass(frozen=True, kw_only=True)
 class Footage:
-    """A clip that decodes. `pixels` is a digest of its frames, whatever file they came from.
-
-    `frame_times_s` says when each sampled frame appears in the source video.
-    """
+    """A clip that decodes."""
 
     clip_id: str
+    """The clip's id."""
     media: str
+    """Its file, relative to the corpus folder."""
     start_s: float | None
+    """Where it starts in that file, in seconds."""
     end_s: float | None
+    """Where it ends in that file, in seconds."""
     digest: str
+    """A hash of the file's content."""
     pixels: str
+    """A hash of its frames, whatever file they came from."""
     width: int
+    """The width of its frames, in pixels."""
     height: int
+    """The height of its frames, in pixels."""
     n_frames: int
+    """The number of frames sampled."""
     frame_times_s: tuple[float, ...]
+    """When each sampled frame appears in the source video, in seconds."""
 
 
 class FrameSurvey:

@@ -11,18 +11,28 @@ from unwritten_corpus.records import SPLITS, Item
 
 @dataclass(frozen=True)
 class Score:
-    """`value` is on a scale of 0-100, or a count. `low` and `high` are its 95% interval."""
+    """One measure of one system."""
 
     system: str
+    """The system that is scored."""
     input: str
+    """What the system was given."""
     subset: str
+    """The items scored: all, or a split."""
     protocol: str
+    """The rules of scoring: ours, or a paper's."""
     metric: str
+    """What is measured."""
     value: float
+    """The score from 0 to 100, or a count."""
     low: float | None = None
+    """The lower end of its 95% bootstrap interval."""
     high: float | None = None
+    """The upper end of that interval."""
     published: float | None = None
+    """The paper's figure for this row, if any."""
     default: bool = False
+    """Whether the product uses this system on this input."""
 
 
 @dataclass(frozen=True)

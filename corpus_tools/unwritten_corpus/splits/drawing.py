@@ -21,11 +21,14 @@ Group = list[str]
 
 @dataclass(frozen=True)
 class Assignment:
-    """`left_out` is the reason why a clip cannot be used, or empty."""
+    """The split that a clip is in."""
 
     clip_id: str
+    """The clip's id."""
     split: str
+    """train, dev or test."""
     left_out: str = ""
+    """The reason why the clip cannot be used, or empty."""
 
 
 def held_out_signers(

@@ -16,7 +16,8 @@ from dagster._core.storage.event_log import SqlEventLogStorage
 from dagster._core.storage.event_log.schema import AssetCheckExecutionsTable
 
 from unwritten_assets.engine.store import Store
-from unwritten_assets.to_dagster.asset import dagster_name
+from unwritten_assets.to_dagster.names import dagster_name
+from unwritten_assets.to_dagster.reasons import REMOVED
 from unwritten_corpus.errors import InputError
 from unwritten_pipelines.orchestration.history import dagster_home, instance_at
 from unwritten_pipelines.orchestration.liveness import close_dead_runs
@@ -115,7 +116,9 @@ def _old_runs(
         if not made:
             is_old = run.run_id in marked
         else:
-            is_old = bool(ours) and not (run.is_success and all(map(is_current, ours)))
+            names_withdrawn = any(tag.startswith(f"{REMOVED}/") for tag in run.tags)
+            is_wanted = run.is_success and all(map(is_current, ours)) and not names_withdrawn
+            is_old = bool(ours) and not is_wanted
         if is_old and names <= {*corpora} and len(ours) == len(made):
             old.ids.add(run.run_id)
             old.assets |= assets

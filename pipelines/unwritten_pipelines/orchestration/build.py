@@ -1,15 +1,14 @@
 """A project as Dagster definitions: assets, and a job, a sensor and a schedule for each corpus."""
 
-from typing import Any
-
 import dagster as dg
 
-from unwritten_assets.to_dagster.asset import asset_key, build_asset, dagster_name
+from unwritten_assets.to_dagster.asset import build_asset
 from unwritten_assets.to_dagster.markdown import escape_markdown
-from unwritten_corpus.errors import InputError
+from unwritten_assets.to_dagster.names import asset_key, dagster_name
 from unwritten_pipelines.orchestration.executor import build_executor
 from unwritten_pipelines.orchestration.own_runs import step_tags
-from unwritten_pipelines.orchestration.sensors import build_sensor, is_under_way
+from unwritten_pipelines.orchestration.schedules import build_schedule
+from unwritten_pipelines.orchestration.sensors import build_sensor
 from unwritten_pipelines.project import Project
 
 
@@ -29,13 +28,13 @@ def build_definitions(project: Project) -> dg.Definitions:
     tags = step_tags(project.store)
     return dg.Definitions(
         assets=[
-            build_asset(stage, project.store, tags, project.device)
+            build_asset(stage, project.stages, project.store, tags, project.device)
             for stage in project.stages.values()
         ],
         jobs=[*jobs.values()],
         sensors=[build_sensor(project, corpus, job) for corpus, job in jobs.items()],
         schedules=[
-            _schedule(project, name, cron, jobs[name]) for name, cron in crons.items() if cron
+            build_schedule(project, name, cron, jobs[name]) for name, cron in crons.items() if cron
         ],
     )
 
@@ -50,22 +49,3 @@ def standalone_definitions(project: Project) -> dg.Definitions:
 
 def job_name(corpus: str) -> str:
     return dagster_name(f"{corpus}_job")
-
-
-def _schedule(project: Project, corpus: str, cron: str, job: Any) -> dg.ScheduleDefinition:
-    try:
-        return dg.ScheduleDefinition(
-            name=dagster_name(f"{corpus}_schedule"),
-            job=job,
-            cron_schedule=cron,
-            execution_timezone=project.timezone,
-            default_status=dg.DefaultScheduleStatus.RUNNING,
-            # Runs would pile up behind one that lasts longer than the schedule's period.
-            should_execute=lambda tick: not is_under_way(tick.instance, project, corpus, job.name),
-        )
-    except dg.DagsterInvalidDefinitionError as error:
-        raise InputError(
-            f'{project.file}: corpora.{corpus}.schedule "{cron}" in the timezone '
-            f'"{project.timezone}" is not valid. Write five cron fields, such as "0 2 * * *", and '
-            'a zone such as "Europe/Rome".'
-        ) from error

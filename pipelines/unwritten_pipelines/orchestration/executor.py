@@ -14,7 +14,7 @@ from dagster._core.execution.plan.plan import ExecutionPlan
 from dagster._core.execution.retries import RetryMode
 
 from unwritten_assets.engine.stage import Stage
-from unwritten_assets.to_dagster.asset import step_name
+from unwritten_assets.to_dagster.names import step_name
 from unwritten_models.cores import n_cores, n_torch_threads
 from unwritten_models.devices import usable_devices
 from unwritten_pipelines.orchestration import machine

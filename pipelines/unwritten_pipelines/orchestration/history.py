@@ -2,7 +2,7 @@
 
 import glob
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,9 +10,7 @@ import dagster as dg
 import yaml
 from sqlalchemy.exc import DBAPIError
 
-from unwritten_assets.engine.plan import Recorded
 from unwritten_assets.engine.store import Store
-from unwritten_assets.to_dagster.asset import asset_key
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.storage.files import atomically
 
@@ -70,17 +68,6 @@ def instance_at(home: Path, store: Store) -> Iterator[dg.DagsterInstance]:
             f"{home}: Dagster cannot use its history ({error.orig}). If the disk is full, free "
             "some. If the history is damaged, delete the folders in there: no result needs them."
         ) from error
-
-
-def recorded_versions(instance: dg.DagsterInstance, keys: Iterable[str]) -> Recorded:
-    events = instance.get_latest_materialization_events([asset_key(key) for key in keys])
-
-    def recorded(key: str) -> tuple[str, str] | None:
-        event = events.get(asset_key(key))
-        tags = (event and event.asset_materialization and event.asset_materialization.tags) or {}
-        return tags.get("dagster/code_version", ""), tags.get("dagster/data_version", "")
-
-    return recorded
 
 
 def _parsed_settings(text: str, path: Path) -> dict[str, object]:

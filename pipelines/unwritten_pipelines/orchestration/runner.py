@@ -12,11 +12,15 @@ from dagster._core.execution.execute_in_process import core_execute_in_process
 from unwritten_assets.engine.plan import make_plan
 from unwritten_assets.engine.stage import Stage
 from unwritten_assets.engine.store import acquire
-from unwritten_assets.to_dagster.asset import FORCE, asset_key, step_name
+from unwritten_assets.to_dagster.asset import FORCE
 from unwritten_assets.to_dagster.markdown import unescape_markdown
+from unwritten_assets.to_dagster.names import asset_key, step_name
+from unwritten_assets.to_dagster.reasons import planned_run_tags
+from unwritten_assets.to_dagster.recorded import recorded_versions
 from unwritten_pipelines.orchestration.build import job_name, standalone_definitions
+from unwritten_pipelines.orchestration.catalog import forget_removed_assets
 from unwritten_pipelines.orchestration.executor import build_executor
-from unwritten_pipelines.orchestration.history import open_instance, recorded_versions
+from unwritten_pipelines.orchestration.history import open_instance
 from unwritten_pipelines.orchestration.liveness import close_dead_runs, wait_for_device
 from unwritten_pipelines.orchestration.own_runs import run_lock
 from unwritten_pipelines.project import Project
@@ -48,11 +52,14 @@ def run_stages(
     result = RunResult()
     with open_instance(project.store) as instance:
         close_dead_runs(instance, project.store)
+        forget_removed_assets(instance, project)
         recorded = recorded_versions(instance, (stage.key for stage in stages))
         stale = make_plan(project.store, stages, recorded).stale
-        if due := _with_followers(stages, {*stale, *force}):
+        reasons = dict.fromkeys(force, "it was forced") | stale
+        if due := _with_followers(stages, {*reasons}):
             config = _run_config([stage for stage in due if stage.key in force], jobs)
-            _note(_execute(project, due, config, instance), due, result)
+            tags = planned_run_tags("unwritten run", reasons)
+            _note(_execute(project, due, config, tags, instance), due, result)
     return result
 
 
@@ -74,7 +81,11 @@ def _run_config(forced: Sequence[Stage], jobs: int | None) -> dict[str, Any]:
 
 
 def _execute(
-    project: Project, stages: list[Stage], config: dict[str, Any], instance: dg.DagsterInstance
+    project: Project,
+    stages: list[Stage],
+    config: dict[str, Any],
+    tags: dict[str, str],
+    instance: dg.DagsterInstance,
 ) -> dg.ExecuteInProcessResult:
     # `turn` is held until the history shows the run, so that two commands cannot both find room.
     run_id, turn = str(uuid.uuid4()), project.store.lock("device")
@@ -94,6 +105,7 @@ def _execute(
                 output_capturing_enabled=False,
                 raise_on_error=False,
                 run_id=run_id,
+                run_tags=tags,
                 asset_selection=keys,
             )
     finally:
@@ -115,7 +127,8 @@ def _note(run: dg.ExecuteInProcessResult, stages: list[Stage], result: RunResult
         for event in (e.step_materialization_data for e in run.get_asset_materialization_events())
     }
     result.computed += [s.key for s in stages if s.key in made and made[s.key]["computed"].value]
-    result.unfinished += [stage.key for stage in stages if stage.key not in made]
+    succeeded = {event.step_key for event in run.get_step_success_events()}
+    result.unfinished += [stage.key for stage in stages if step_name(stage) not in succeeded]
     blocked = [
         check
         for check in run.get_asset_check_evaluations()
@@ -125,7 +138,6 @@ def _note(run: dg.ExecuteInProcessResult, stages: list[Stage], result: RunResult
         key = check.asset_key.to_user_string()
         first = unescape_markdown(check.description or "")
         result.errors.append(f"{key} fails the blocking check {check.check_name}. {first}")
-        result.unfinished.append(key)
     for event in run.get_step_failure_events():
         failure, error = event.step_failure_data.user_failure_data, event.step_failure_data.error
         if error and error.cls_name == _INTERRUPTED:

@@ -18,10 +18,11 @@ from pathlib import Path
 import dagster as dg
 from filelock import Timeout
 
+from unwritten_assets.engine.plan import make_plan
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.progress import log
 from unwritten_pipelines import definitions
-from unwritten_pipelines.orchestration.build import build_definitions
+from unwritten_pipelines.orchestration.catalog import forget_removed_assets
 from unwritten_pipelines.orchestration.history import dagster_home, open_instance
 from unwritten_pipelines.orchestration.liveness import cancel_launched_runs, close_dead_runs
 from unwritten_pipelines.orchestration.own_runs import LOCATION
@@ -29,19 +30,22 @@ from unwritten_pipelines.orchestration.sensors import REST_FACTOR, STARTED_AT
 from unwritten_pipelines.project import Project, load_project
 from unwritten_pipelines.server.admission import TOKEN_FILE, keep_token
 from unwritten_pipelines.server.process_group import running
+from unwritten_pipelines.server.staleness import write_stale_list
 
 HOST = "127.0.0.1"
 
 _POLL_S = 3
+_RELOAD = "mutation { reloadWorkspace { __typename } }"
 _QUIET = ("--log-level", "warning")
 
 
 @dataclass
 class _Services:
-    """Dagster's processes, and the way to its web server."""
+    """Dagster's processes, and the way to its web server, which reads `stale_list`."""
 
     port: int
     token: str
+    stale_list: Path
     processes: list["subprocess.Popen[bytes]"] = field(default_factory=list)
 
     def are_running(self) -> bool:
@@ -60,7 +64,6 @@ class _Services:
 
 def serve(project: Project, port: int) -> int:
     """Serve until interrupted, and reload the definitions when the project changes."""
-    build_definitions(project)
     store = project.store
     for name in (signal.SIGINT, signal.SIGTERM):
         signal.signal(name, signal.default_int_handler)
@@ -101,9 +104,9 @@ def _listen(port: int) -> socket.socket:
 def _started(project: Project, listener: socket.socket) -> Iterator[_Services]:
     """The three processes of `dagster dev`: code server, web server and daemon."""
     home = dagster_home(project.store)
-    services = _Services(listener.getsockname()[1], keep_token(home))
     with ExitStack() as stack:
         private = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        services = _Services(listener.getsockname()[1], keep_token(home), private / "stale.json")
         environment = os.environ | {
             definitions.PROJECT: str(project.file),
             STARTED_AT: str(time.time()),
@@ -130,7 +133,7 @@ def _started(project: Project, listener: socket.socket) -> Iterator[_Services]:
         start("dagster", "code-server", "start", "--socket", code_socket, *code, *_QUIET)
         while services.are_running() and not code_socket.exists():
             time.sleep(0.1)
-        web = (listener.fileno(), workspace, home / TOKEN_FILE)
+        web = (listener.fileno(), workspace, home / TOKEN_FILE, services.stale_list)
         start("unwritten_pipelines.server.webserver", *web, descriptors=(listener.fileno(),))
         listener.close()
         start("dagster._daemon", "run", "--workspace", workspace, *_QUIET)
@@ -147,7 +150,9 @@ def _without_wildcards(home: Path, scratch: Path) -> Path:
 
 
 def _follow_edits(project: Project, instance: dg.DagsterInstance, services: _Services) -> None:
-    loaded, complaint = _outline(project), ""
+    """Keep the definitions, the catalog and the marks of staleness in step with the project."""
+    loaded, complaints = _outline(project), set[str]()
+    forget_removed_assets(instance, project)
     while services.are_running():
         started_s = time.thread_time()
         # A killed run would hold the pool, and with every sensor off nothing else would close it.
@@ -156,21 +161,36 @@ def _follow_edits(project: Project, instance: dg.DagsterInstance, services: _Ser
             edited = load_project(project.file)
             if edited.store.root != project.store.root:
                 raise InputError(f"{project.file}: output has changed. Start the UI again.")
-            # After an error Dagster may have failed to load too, so reload whatever has changed.
-            if complaint or _outline(edited) != loaded:
-                build_definitions(edited)
-                if services.ask("mutation { reloadWorkspace { __typename } }"):
-                    loaded, complaint = _outline(edited), ""
-                    log.info("Loaded the edited project.")
+            write_stale_list(services.stale_list, make_plan(edited.store, edited.select()).stale)
+            errors = {str(trouble) for trouble in edited.troubles.values()}
+            if _outline(edited) != loaded and services.ask(_RELOAD):
+                loaded = _outline(edited)
+                forget_removed_assets(instance, edited)
+                log.info("Loaded the edited project.")
         except (InputError, OSError) as error:
-            if str(error) != complaint:
-                log.error("Error: %s", complaint := str(error))
+            errors = {str(error)}
+            write_stale_list(services.stale_list, dict.fromkeys(project.stages, str(error)))
+            # Dagster then fails to load the file too, and shows why on every page.
+            if loaded != errors and _is_unreadable(project.file) and services.ask(_RELOAD):
+                loaded = errors
+        for complaint in sorted(errors - complaints):
+            log.error("Error: %s", complaint)
+        complaints = errors
         time.sleep(max(_POLL_S, REST_FACTOR * (time.thread_time() - started_s)))
+
+
+def _is_unreadable(file: Path) -> bool:
+    try:
+        load_project(file)
+    except (InputError, OSError):
+        return True
+    return False
 
 
 def _outline(project: Project) -> object:
     return (
         project.timezone,
         project.corpora,
-        [(s.key, s.code_version) for s in project.stages.values()],
+        project.unwatched,
+        [(s.key, s.code_version, s.description) for s in project.stages.values()],
     )

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import dagster as dg
 import uvicorn
-from dagster._core.workspace.context import WorkspaceProcessContext
 from dagster._core.workspace.load_target import WorkspaceFileTarget
 from dagster_webserver import __version__
 from dagster_webserver.app import create_app_from_workspace_process_context
@@ -21,27 +20,30 @@ from dagster_webserver.cli import (
 )
 
 from unwritten_pipelines.server.admission import TokenGuard
+from unwritten_pipelines.server.staleness import MarkingWorkspace
 
 _POLL_MS = 2000
 
 
-def serve_pages(listener: socket.socket, workspace: Path, token: str) -> None:
+def serve_pages(listener: socket.socket, workspace: Path, token: str, stale_list: Path) -> None:
     logging.basicConfig(level=logging.WARNING)
     with dg.DagsterInstance.get() as instance:
         instance.optimize_for_webserver(
             DEFAULT_DB_STATEMENT_TIMEOUT, DEFAULT_POOL_RECYCLE, DEFAULT_POOL_MAX_OVERFLOW
         )
         target = WorkspaceFileTarget(paths=[str(workspace)])
-        with WorkspaceProcessContext(instance, target, version=__version__) as context:
+        with MarkingWorkspace(instance, target, version=__version__) as context:
+            context.stale_list = stale_list
             app = create_app_from_workspace_process_context(context, live_data_poll_rate=_POLL_MS)
             config = uvicorn.Config(TokenGuard(app, token), lifespan="off", log_level="warning")
             uvicorn.Server(config).run(sockets=[listener])
 
 
 if __name__ == "__main__":
-    descriptor, workspace_file, token_file = sys.argv[1:]
+    descriptor, workspace_file, token_file, stale_file = sys.argv[1:]
     serve_pages(
         socket.socket(fileno=int(descriptor)),
         Path(workspace_file),
         Path(token_file).read_text(encoding="ascii").strip(),
+        Path(stale_file),
     )

@@ -14,7 +14,16 @@ from helpers.field_corpora import (
     write_tone,
 )
 from helpers.filming import film, take
-from helpers.projects import attempt, build, command, made, speech_project, table, write_project
+from helpers.projects import (
+    attempt,
+    build,
+    command,
+    load_soundly,
+    made,
+    speech_project,
+    table,
+    write_project,
+)
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.audio import read_audio
 from unwritten_corpus.simulated.voices import write_voices
@@ -193,4 +202,4 @@ def test_init_takes_silent_video_for_signing(tmp_path, monkeypatch):
 def test_two_assets_cannot_take_one_name(tmp_path):
     own = 'alignment.own = { pause-aware-gold-silences = "mine.csv" }\n'
     with pytest.raises(InputError, match="two assets would be named voices/alignment_pause_aware"):
-        load_project(speech_project(tmp_path, own, n_utterances=2))
+        load_soundly(speech_project(tmp_path, own, n_utterances=2))

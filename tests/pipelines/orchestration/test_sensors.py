@@ -8,7 +8,7 @@ import pytest
 from helpers.editing import write_story
 from helpers.projects import build, edit, table, write_project
 from unwritten_corpus.errors import InputError
-from unwritten_pipelines.orchestration import sensors
+from unwritten_pipelines.orchestration import looks, sensors
 from unwritten_pipelines.orchestration.build import build_definitions
 from unwritten_pipelines.orchestration.history import dagster_home, open_instance
 from unwritten_pipelines.orchestration.liveness import close_dead_runs
@@ -50,7 +50,7 @@ class Daemon:
 @pytest.fixture
 def daemon(tmp_path, hurried, monkeypatch):
     monkeypatch.setattr(sensors, "REST_FACTOR", 0)
-    monkeypatch.setattr(sensors, "recorded_versions", lambda instance, keys: None)
+    monkeypatch.setattr(looks, "recorded_versions", lambda instance, keys: None)
     build(write_project(tmp_path, write_story(tmp_path / "field") + 'schedule = "0 2 * * *"'))
     with dg.instance_for_test() as instance:
         daemon = Daemon(tmp_path, instance)
@@ -88,9 +88,9 @@ def test_a_failure_does_not_loop_and_a_mend_recovers(daemon):
 def test_an_edit_made_while_the_project_file_is_broken_runs_once_that_is_mended(daemon):
     edit(daemon.folder / "unwritten.toml", "format", "fromat")
     edit(daemon.story, "fox greets", "hen greets")
-    assert "has been tried" in daemon.tick(4)
+    assert 'unknown key "corpora.field.fromat"' in daemon.tick(2)
     edit(daemon.folder / "unwritten.toml", "fromat", "format")
-    assert daemon.tick(3) == "Everything is up to date." and len(daemon.runs) == 2
+    assert daemon.tick(3) == "Everything is up to date." and len(daemon.runs) == 1
 
 
 def test_a_new_setting_takes_effect_without_a_reload(daemon):
@@ -113,9 +113,10 @@ def test_a_live_run_holds_off_the_sensor_and_the_schedule_and_a_killed_one_does_
         return daemon.definitions.schedules[0].evaluate_tick(context).run_requests
 
     run, store = daemon.add_run("STARTED"), daemon.project.store
+    edit(daemon.story, "fox greets", "hen greets")
     with run_lock(store, run.run_id):
         assert daemon.tick() == "A run is under way." and not scheduled()
-    assert daemon.tick() == "Everything is up to date." and scheduled()
+    assert daemon.tick() == "Waiting for the files to stop changing." and scheduled()
     assert daemon.instance.get_run_by_id(run.run_id).is_failure
     starting = daemon.add_run("STARTING")
     assert close_dead_runs(daemon.instance, store) == [starting]

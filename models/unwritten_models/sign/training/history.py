@@ -9,9 +9,13 @@ from unwritten_models.sign.settings import TrainingSettings
 @dataclass(frozen=True)
 class Epoch:
     epoch: int
+    """The number of the pass over the training clips."""
     learning_rate: float
+    """The learning rate in that pass."""
     loss: float
+    """The mean training loss."""
     dev_score: float | None = None
+    """The score on dev, by which the checkpoint is chosen, if it was measured."""
 
 
 def best_epoch(history: Sequence[Epoch]) -> Epoch:

@@ -52,8 +52,11 @@ def write_project_file(corpus: Path, file: Path) -> Proposal:
 
 def print_unused(file: Path) -> None:
     """The check that a run of this project will show."""
-    ((name, settings),) = load_project(file).corpora.items()
+    project = load_project(file)
     try:
+        for trouble in project.troubles.values():
+            raise trouble
+        ((name, settings),) = project.corpora.items()
         found = Corpus(settings.format, settings.source).read()
     except InputError as error:
         print(f"As it stands, the corpus cannot be run. {error}\n")

@@ -1,0 +1,105 @@
+"""What the UI shows of a result, in the order in which it is shown."""
+
+import base64
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import dagster as dg
+
+from unwritten_assets.engine.provenance import PICTURE, Provenance
+from unwritten_assets.engine.stage import Stage
+from unwritten_assets.engine.store import Store
+from unwritten_assets.to_dagster import columns
+from unwritten_assets.to_dagster.checks import ids_by_check, problem_table
+from unwritten_assets.to_dagster.markdown import markdown_table
+from unwritten_assets.to_dagster.tables import record_table
+
+_PREVIEW_ROWS, _CELL_CHARS = 10, 120
+
+
+def result_metadata(
+    stage: Stage, made: Provenance, store: Store, why: Mapping[str, object]
+) -> dict[str, Any]:
+    folder, facts = store.folder(stage.key), dict(made.facts)
+    metadata: dict[str, Any] = {}
+    if "headline" in facts:
+        metadata["headline"] = facts.pop("headline")
+    if made.summary:
+        metadata["summary"] = dg.MetadataValue.md(markdown_table(made.summary))
+    if made.problems:
+        metadata["set aside or irregular"] = problem_table(made.problems)
+    if PICTURE in made.files:
+        png = base64.b64encode((folder / PICTURE).read_bytes()).decode()
+        metadata["picture"] = dg.MetadataValue.md(f"![picture](data:image/png;base64,{png})")
+    metadata |= why
+    if stage.recipe.group == "scores":
+        metadata |= _behind(made, store)
+    metadata |= facts
+    if table := columns.main_table(made):
+        n_rows, head = columns.read_head(folder / table, _PREVIEW_ROWS)
+        metadata["dagster/row_count"] = metadata.pop("rows", n_rows)
+        metadata["dagster/column_schema"] = columns.described_columns(stage, head.schema)
+        metadata["dagster/column_lineage"] = columns.column_lineage(
+            head.schema, _input_schemas(made, store)
+        )
+        metadata["preview"] = record_table(head.column_names, head.to_pylist(), _CELL_CHARS)
+    provenance = {name: getattr(made, name) for name in ("settings", "inputs", "software")}
+    return metadata | {
+        "folder": dg.MetadataValue.path(folder),
+        "provenance": dg.MetadataValue.json({"made_at": made.made_at, **provenance}),
+    }
+
+
+def _input_schemas(made: Provenance, store: Store) -> dict[str, Any]:
+    schemas = {}
+    for key in made.inputs:
+        if (source := store.provenance(key)) and (table := columns.main_table(source)):
+            schemas[key] = columns.read_schema(store.folder(key) / table)
+    return schemas
+
+
+def _behind(made: Provenance, store: Store) -> dict[str, dg.TableMetadataValue]:
+    """The data and the settings of all that led to a result."""
+    data, settings = [], []
+    for key, source in _ancestors(made, store, {}).items():
+        if source.watched or source.problems:
+            problems = (f"{len(ids):,} {check}" for check, ids in ids_by_check(source).items())
+            table = columns.main_table(source)
+            n_rows = columns.read_head(store.folder(key) / table, 1)[0] if table else None
+            data.append(
+                {
+                    "asset": key,
+                    "rows": source.facts.get("rows", n_rows),
+                    "problems": ", ".join(problems),
+                    "made": source.made_at,
+                    "version": source.data_version[:8],
+                }
+            )
+        # How a corpus is read is the same for all its assets, so only its root shows it.
+        shown = {n: v for n, v in source.settings.items() if n != "corpus" or not source.inputs}
+        if chosen := ", ".join(_assignments(shown)):
+            settings.append({"asset": key, "settings": chosen})
+    return {
+        "data behind it": record_table(["asset", "rows", "problems", "made", "version"], data),
+        "settings behind it": record_table(["asset", "settings"], settings, cell_chars=5000),
+    }
+
+
+def _ancestors(
+    made: Provenance, store: Store, found: dict[str, Provenance]
+) -> dict[str, Provenance]:
+    """Adds them to `found`, each after its own inputs."""
+    for key in made.inputs:
+        if key not in found and (source := store.provenance(key)):
+            _ancestors(source, store, found)
+            found[key] = source
+    return found
+
+
+def _assignments(settings: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    for name, value in settings.items():
+        if isinstance(value, dict):
+            yield from _assignments(value, f"{prefix}{name}.")
+        elif value not in (None, "", [], "(path)"):
+            yield f"{prefix}{name} = {json.dumps(value, ensure_ascii=False)}"
