@@ -90,6 +90,15 @@ def test_a_failing_or_wrong_system_is_named(tmp_path):
             build(tmp_path, "voices/alignment_mine")
 
 
+def test_code_that_cannot_be_imported_stops_its_corpus_alone(tmp_path):
+    with_system(tmp_path, "alignment", "mine", "import nowhere")
+    with (tmp_path / "unwritten.toml").open("a") as file:
+        file.write(SPEECH.replace("corpora.voices", "corpora.other"))
+    (trouble,) = map(str, load_project(tmp_path).troubles.values())
+    assert re.search("voices.alignment.systems.*lab:mine cannot be imported.*'nowhere'", trouble)
+    assert build(tmp_path, "other/utterances") == {"corpus", "utterances"}
+
+
 @pytest.mark.parametrize("cuts", ["[0]", "[2, 1]", "[len(u.symbols)]"])
 def test_cuts_outside_an_utterance_or_out_of_order_are_refused(tmp_path, cuts):
     with_system(tmp_path, "words", "mine", f"mine = lambda corpus, seed: [{cuts} for u in corpus]")
