@@ -35,7 +35,7 @@ class Project:
 
     `troubles` says why each stopped corpus cannot be run: it cannot be read as it is now, or its
     settings hold a mistake. One with a mistake is not in `corpora`. `unwatched` has those with
-    `watch = false`.
+    `watch = false`. `prefix` goes before its names in a lab's Dagster.
     """
 
     file: Path
@@ -47,6 +47,7 @@ class Project:
     unwatched: frozenset[str]
     max_jobs: int | None = None
     device: tuple[str, ...] = ()
+    prefix: str = ""
 
     @property
     def jobs(self) -> list[str]:

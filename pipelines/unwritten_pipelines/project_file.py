@@ -107,7 +107,7 @@ def read_corpus_settings(
             f"{path}: corpora.{name}.{key} does not apply to a {contents.kind} corpus."
         )
     decided = {"kind": contents.kind} if "kind" in format_named(common.format).keys else {}
-    settings = _validated(model, table | decided, path, place)
+    settings = validated(model, table | decided, path, place)
     if isinstance(settings, SpeechSettings) and not trouble:
         _require_gold_for_own(settings, contents, f"{path}: corpora.{name}")
     return CorpusEntry(settings, contents, trouble)
@@ -119,7 +119,7 @@ def read_common_settings(table: dict[str, Any], path: Path, name: str) -> Corpus
     for key in sorted(table.keys() - known):
         raise InputError(f'{path}: unknown key "corpora.{name}.{key}". {suggestion(key, known)}')
     common = {key: value for key, value in table.items() if key in CorpusSettings.model_fields}
-    return _validated(CorpusSettings, common, path, ("corpora", name))
+    return validated(CorpusSettings, common, path, ("corpora", name))
 
 
 def read_top_level(path: Path) -> ProjectFile:
@@ -128,7 +128,7 @@ def read_top_level(path: Path) -> ProjectFile:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         hint = "".join(hint for sign, hint in _HINTS.items() if sign in read_text(path))
         raise InputError(f"{path}: not valid TOML. {error}.{hint}") from error
-    return _validated(ProjectFile, document, path, ())
+    return validated(ProjectFile, document, path, ())
 
 
 def is_watched(table: dict[str, Any]) -> bool:
@@ -167,9 +167,7 @@ def _kind_by_keys(settings: CorpusSettings, table: dict[str, Any]) -> Kind | Non
     return "sign" if table.keys() - SpeechSettings.model_fields.keys() else None
 
 
-def _validated(
-    model: type[Model], table: dict[str, Any], path: Path, place: Sequence[str]
-) -> Model:
+def validated(model: type[Model], table: dict[str, Any], path: Path, place: Sequence[str]) -> Model:
     try:
         return model.model_validate(table, context=path.parent)
     except ValidationError as error:

@@ -209,13 +209,18 @@ class Store:
         finally:
             lock.release()
 
+    def require_whole(self, key: str) -> Provenance:
+        """That of a result which is about to be read."""
+        made = self.provenance(key)
+        if made is None or made.damaged_file(self.folder(key)):
+            raise InputError(f"{key} is missing or altered. Materialize it first.")
+        return made
+
     def _inputs(self, stage: Stage) -> dict[str, Provenance]:
         inputs = {}
         for key in stage.input_keys.values():
             with self.lock(f"{key}.swap"):
-                made = self.provenance(key)
-            if made is None or made.damaged_file(self.folder(key)):
-                raise InputError(f"{key} is missing or altered. Materialize it before {stage.key}.")
+                made = self.require_whole(key)
             if made.blocked_by:
                 raise InputError(f"{key} fails its blocking check {made.blocked_by[0]}.")
             inputs[key] = made

@@ -10,6 +10,7 @@ import dagster as dg
 
 from unwritten_assets.engine.stage import Stage
 from unwritten_assets.engine.store import Store
+from unwritten_assets.to_dagster.loading import loader_key
 from unwritten_assets.to_dagster.names import asset_key, step_name
 from unwritten_assets.to_dagster.placement import placement, update_as_placed
 from unwritten_assets.to_dagster.spec import asset_spec
@@ -33,14 +34,15 @@ def build_asset(
     stages: Mapping[str, Stage],
     store: Store,
     step_tags: Mapping[str, str],
-    device: Sequence[str] = (),
+    device: Sequence[str],
+    prefix: str,
 ) -> dg.AssetsDefinition:
     """`stages` are the project's. `step_tags` go on the asset's step, whatever starts its run."""
-    key, checks = asset_key(stage.key), stage.recipe.checks
+    key, checks = asset_key(stage.key, prefix), stage.recipe.checks
 
     @dg.multi_asset(
-        name=step_name(stage),
-        specs=[asset_spec(stage)],
+        name=step_name(stage, prefix),
+        specs=[asset_spec(stage, prefix).with_io_manager_key(loader_key(store))],
         check_specs=[
             dg.AssetCheckSpec(c.name, asset=key, description=c.description, blocking=c.blocking)
             for c in checks
@@ -54,7 +56,7 @@ def build_asset(
             try:
                 force = context.op_execution_context.op_config[FORCE]
                 update = partial(update_as_placed, store, stage, force, device)
-                result = run_step(context, stage, stages, store, update)
+                result = run_step(context, stage, stages, store, update, prefix)
             except InputError as error:
                 raise dg.Failure(str(error), allow_retries=False) from None
             except OSError as error:

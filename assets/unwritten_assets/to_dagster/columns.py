@@ -60,7 +60,9 @@ def _records_with(names: Sequence[str], recipe_module: str) -> Iterator[type]:
                 yield value
 
 
-def column_lineage(schema: pa.Schema, inputs: Mapping[str, pa.Schema]) -> dg.TableColumnLineage:
+def column_lineage(
+    schema: pa.Schema, inputs: Mapping[str, pa.Schema], prefix: str
+) -> dg.TableColumnLineage:
     """A column of ids or text is carried over from the inputs' columns of its name, if any.
 
     Any other is computed, and may draw on every column of the inputs besides their ids.
@@ -73,7 +75,9 @@ def column_lineage(schema: pa.Schema, inputs: Mapping[str, pa.Schema]) -> dg.Tab
         carried = [(key, name) for key, name in columns if name in names]
         is_carried = carried and pa.types.is_string(field.type)
         if sources := (carried if is_carried else contents):
-            lineage[field.name] = [dg.TableColumnDep(asset_key(key), name) for key, name in sources]
+            lineage[field.name] = [
+                dg.TableColumnDep(asset_key(key, prefix), name) for key, name in sources
+            ]
     return dg.TableColumnLineage(lineage)
 
 

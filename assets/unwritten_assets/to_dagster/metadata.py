@@ -19,7 +19,7 @@ _PREVIEW_ROWS, _CELL_CHARS = 10, 120
 
 
 def result_metadata(
-    stage: Stage, made: Provenance, store: Store, why: Mapping[str, object]
+    stage: Stage, made: Provenance, store: Store, why: Mapping[str, object], prefix: str
 ) -> dict[str, Any]:
     folder, facts = store.folder(stage.key), dict(made.facts)
     metadata: dict[str, Any] = {}
@@ -41,7 +41,7 @@ def result_metadata(
         metadata["dagster/row_count"] = metadata.pop("rows", n_rows)
         metadata["dagster/column_schema"] = columns.described_columns(stage, head.schema)
         metadata["dagster/column_lineage"] = columns.column_lineage(
-            head.schema, _input_schemas(made, store)
+            head.schema, _input_schemas(made, store), prefix
         )
         metadata["preview"] = record_table(head.column_names, head.to_pylist(), _CELL_CHARS)
     provenance = {name: getattr(made, name) for name in ("settings", "inputs", "software")}

@@ -1,4 +1,4 @@
-"""What Dagster calls a project's assets and steps."""
+"""What Dagster calls a project's assets and steps. A prefix tells two projects' apart."""
 
 import re
 
@@ -7,13 +7,17 @@ import dagster as dg
 from unwritten_assets.engine.stage import Stage
 
 
-def asset_key(key: str) -> dg.AssetKey:
-    return dg.AssetKey(key.split("/"))
+def asset_key(key: str, prefix: str = "") -> dg.AssetKey:
+    return dg.AssetKey([*filter(None, prefix.split("/")), *key.split("/")])
 
 
-def dagster_name(text: str) -> str:
-    return re.sub(r"\W", "_", text)
+def stage_key(key: dg.AssetKey) -> str:
+    return "/".join(key.path[-2:])
 
 
-def step_name(stage: Stage) -> str:
-    return dagster_name(f"{stage.corpus}__{stage.name}")
+def dagster_name(text: str, prefix: str = "") -> str:
+    return re.sub(r"\W", "_", f"{prefix}_{text}" if prefix else text)
+
+
+def step_name(stage: Stage, prefix: str = "") -> str:
+    return dagster_name(f"{stage.corpus}__{stage.name}", prefix)

@@ -15,16 +15,18 @@ from unwritten_assets.to_dagster.names import asset_key
 _UNRECORDED = "Dagster's history lacks it"
 
 
-def recorded_versions(instance: dg.DagsterInstance, keys: Iterable[str]) -> Recorded:
+def recorded_versions(
+    instance: dg.DagsterInstance, keys: Iterable[str], prefix: str = ""
+) -> Recorded:
     """Reads the history now, so the answer can be used after the instance has been closed."""
-    entries = _entries(instance, keys)
+    entries = _entries(instance, keys, prefix)
     failed = _last_runs(instance, entries, dg.DagsterRunStatus.FAILURE)
     failed_ids = {record.dagster_run.run_id for record in failed}
 
     def why_behind(key: str, made: Provenance) -> str | None:
-        entry = entries.get(asset_key(key))
+        entry = entries.get(asset_key(key, prefix))
         event = entry.last_materialization if entry else None
-        if not (entry and event and _shows(event, made)):
+        if not (entry and event and _shows(event, made, prefix)):
             return _UNRECORDED
         if entry.last_run_id in failed_ids and entry.last_run_id != event.run_id:
             return "its last run failed"
@@ -33,13 +35,17 @@ def recorded_versions(instance: dg.DagsterInstance, keys: Iterable[str]) -> Reco
     return why_behind
 
 
-def cancelled_runs(instance: dg.DagsterInstance, keys: Iterable[str]) -> Sequence[dg.RunRecord]:
+def cancelled_runs(
+    instance: dg.DagsterInstance, keys: Iterable[str], prefix: str
+) -> Sequence[dg.RunRecord]:
     """Among the runs that were last to plan these assets."""
-    return _last_runs(instance, _entries(instance, keys), dg.DagsterRunStatus.CANCELED)
+    return _last_runs(instance, _entries(instance, keys, prefix), dg.DagsterRunStatus.CANCELED)
 
 
-def _entries(instance: dg.DagsterInstance, keys: Iterable[str]) -> dict[dg.AssetKey, AssetEntry]:
-    records = instance.get_asset_records([asset_key(key) for key in keys])
+def _entries(
+    instance: dg.DagsterInstance, keys: Iterable[str], prefix: str
+) -> dict[dg.AssetKey, AssetEntry]:
+    records = instance.get_asset_records([asset_key(key, prefix) for key in keys])
     return {record.asset_entry.asset_key: record.asset_entry for record in records}
 
 
@@ -56,27 +62,27 @@ def _last_runs(
     )
 
 
-def is_recorded(instance: dg.DagsterInstance, key: str, made: Provenance) -> bool:
-    event = instance.get_latest_materialization_event(asset_key(key))
-    return event is not None and _shows(event, made)
+def is_recorded(instance: dg.DagsterInstance, key: str, made: Provenance, prefix: str) -> bool:
+    event = instance.get_latest_materialization_event(asset_key(key, prefix))
+    return event is not None and _shows(event, made, prefix)
 
 
-def _shows(event: dg.EventLogEntry, made: Provenance) -> bool:
+def _shows(event: dg.EventLogEntry, made: Provenance, prefix: str) -> bool:
     tags = event.tags or {}
-    return all(tags.get(name) == version for name, version in version_tags(made).items())
+    return all(tags.get(name) == version for name, version in version_tags(made, prefix).items())
 
 
-def version_tags(made: Provenance) -> dict[str, str]:
+def version_tags(made: Provenance, prefix: str) -> dict[str, str]:
     """What Dagster's own staleness goes by. It would take the inputs' from its history."""
     inputs = {
-        f"dagster/input_data_version/{asset_key(key).to_user_string()}": version
+        f"dagster/input_data_version/{asset_key(key, prefix).to_user_string()}": version
         for key, version in made.inputs.items()
     }
     own = {"dagster/code_version": made.code_version, "dagster/data_version": made.data_version}
     return own | inputs
 
 
-def leave_unchanged(instance: dg.DagsterInstance, key: str) -> dict[str, bool]:
+def leave_unchanged(instance: dg.DagsterInstance, key: str, prefix: str) -> dict[str, bool]:
     """The metadata of a result that lets the steps after it run, but is not materialized.
 
     A step that gave no result would have them skipped. Dagster has no public way to say this.
@@ -86,7 +92,7 @@ def leave_unchanged(instance: dg.DagsterInstance, key: str) -> dict[str, bool]:
     released = dg.DagsterEvent(
         dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED.value,
         RUNLESS_JOB_NAME,
-        event_specific_data=AssetMaterializationPlannedData(asset_key(key)),
+        event_specific_data=AssetMaterializationPlannedData(asset_key(key, prefix)),
     )
     instance.report_dagster_event(released, RUNLESS_RUN_ID)
     return {SYSTEM_METADATA_KEY_SOURCE_ASSET_OBSERVATION: True}

@@ -9,13 +9,13 @@ from unwritten_assets.engine.stage import Stage
 from unwritten_assets.to_dagster.names import asset_key, dagster_name
 
 
-def asset_spec(stage: Stage) -> dg.AssetSpec:
+def asset_spec(stage: Stage, prefix: str) -> dg.AssetSpec:
     return dg.AssetSpec(
-        asset_key(stage.key),
+        asset_key(stage.key, prefix),
         description=stage.description,
-        group_name=dagster_name(f"{stage.corpus}_{stage.recipe.group}"),
+        group_name=dagster_name(f"{stage.corpus}_{stage.recipe.group}", prefix),
         code_version=stage.code_version,
-        deps=[asset_key(need) for need in stage.input_keys.values()],
+        deps=[asset_key(need, prefix) for need in stage.input_keys.values()],
         kinds=_kinds(stage),
         metadata={"dagster/code_references": _code_link(stage)},
     )

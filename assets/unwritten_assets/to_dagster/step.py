@@ -25,12 +25,13 @@ def run_step(
     stages: Mapping[str, Stage],
     store: Store,
     update: Callable[[], tuple[Provenance, bool]],
+    prefix: str,
 ) -> dg.MaterializeResult[Any]:
     """`update` brings the stage up to date, and says whether that took computing."""
     reason = plan_within_run(store, [stage]).stale.get(stage.key)
     reasons.note_start(context, stage, reason)
     if not reasons.was_planned(context.run):
-        _require_current_inputs(context, stage, stages, store)
+        _require_current_inputs(context, stage, stages, store, prefix)
     items_before = stored_items(store, stage) if reason else None
     made, computed = update()
     log.info("%s %s", "Made" if computed else "Unchanged:", stage.key)
@@ -40,23 +41,27 @@ def run_step(
         changes = changes_between(items_before, stored_items(store, stage))
     reasons.note_findings(context, stage, made, changes)
     metadata: dict[str, Any]
-    if not computed and is_recorded(context.instance, stage.key, made):
-        metadata = leave_unchanged(context.instance, stage.key)
+    if not computed and is_recorded(context.instance, stage.key, made, prefix):
+        metadata = leave_unchanged(context.instance, stage.key, prefix)
     else:
         reason = (reason or "it was forced") if computed else "Dagster's history lacked it"
         why = reasons.why_metadata(context, reason, changes) | {"computed": computed}
-        metadata = result_metadata(stage, made, store, why)
+        metadata = result_metadata(stage, made, store, why, prefix)
     return dg.MaterializeResult(
-        asset_key=asset_key(stage.key),
+        asset_key=asset_key(stage.key, prefix),
         data_version=dg.DataVersion(made.data_version),
-        tags=version_tags(made),
+        tags=version_tags(made, prefix),
         metadata=metadata,
         check_results=[check_result(check, made) for check in stage.recipe.checks],
     )
 
 
 def _require_current_inputs(
-    context: dg.AssetExecutionContext, stage: Stage, stages: Mapping[str, Stage], store: Store
+    context: dg.AssetExecutionContext,
+    stage: Stage,
+    stages: Mapping[str, Stage],
+    store: Store,
+    prefix: str,
 ) -> None:
     """A result of stale inputs would pass for new. Those in this run have had their own step."""
     selected = context.job_def.asset_layer.executable_asset_keys
@@ -64,7 +69,8 @@ def _require_current_inputs(
     outside = [
         key
         for key in stage.input_keys.values()
-        if asset_key(key) not in selected or (steps and step_name(stages[key]) not in steps)
+        if asset_key(key, prefix) not in selected
+        or (steps and step_name(stages[key], prefix) not in steps)
     ]
     stale = plan_within_run(store, with_upstream(stages, outside)).stale if outside else {}
     for key, reason in stale.items():

@@ -22,6 +22,8 @@ INPUTS_USED = "inputs_used"
 _FILES_NAMED, _ENTRIES_LOOKED_AT = 20, 2000
 """A folder of which nothing is used is named as a whole if it has more files than the first."""
 
+_UNKNOWN = "is no file that this format reads"
+
 
 class Account:
     """What a reader has to say. What costs sentences comes first, and remarks after."""
@@ -108,6 +110,7 @@ def unused(source: Source, used: Iterable[Path]) -> Iterator[Problem]:
     holding = {root, *(folder for parent in {p.parent for p in used} for folder in _up(parent))}
 
     def visit(folder: Path) -> Iterator[tuple[Path, str]]:
+        strays: dict[str, list[Path]] = {}
         for entry in entries(folder):
             if entry.path in used:
                 continue
@@ -115,8 +118,18 @@ def unused(source: Source, used: Iterable[Path]) -> Iterator[Problem]:
                 yield from visit(entry.path)
             elif entry.kind is EntryKind.FOLDER:
                 yield from _unused_folder(entry.path, is_own_folder)
+            elif _reason(entry) == _UNKNOWN and (is_own_folder or _could_be_input(entry)):
+                strays.setdefault(entry.path.suffix, []).append(entry.path)
             elif is_own_folder or _could_be_input(entry):
                 yield entry.path, _reason(entry)
+        for suffix, paths in strays.items():
+            if len(paths) > _FILES_NAMED:
+                yield (
+                    folder / f"*{suffix}",
+                    f"are {len(paths):,} files that this format never reads",
+                )
+            else:
+                yield from ((path, _UNKNOWN) for path in paths)
 
     for path, reason in visit(root):
         yield Problem(INPUTS_USED, relative_name(path, root), reason)
@@ -160,4 +173,4 @@ def _reason(entry: FolderEntry) -> str:
         return "is a table that the corpus's format and path do not take in"
     if kind_by_name(entry.path):
         return "is a recording in which no sentence that was read lies"
-    return "is no file that this format reads"
+    return _UNKNOWN

@@ -88,9 +88,7 @@ def run(
     forced = loaded.named(select or ()) if force else set()
     result = run_stages(loaded, stages, force=forced, jobs=jobs)
     print_results(loaded.store, [stage for stage in stages if stage.key not in result.unfinished])
-    if result.unfinished:
-        ending = f"{len(result.unfinished)} of {len(stages)} assets are not up to date."
-        raise InputError("\n".join([*result.errors, ending]))
+    result.require_finished(len(stages))
     print(f"Computed {len(result.computed)} of {len(stages)} assets. All are up to date.")
     for stage in (stage for stage in stages if stage.name == "report"):
         print(f"To see and hear the results, open {loaded.store.folder(stage.key) / 'index.html'}")

@@ -3,6 +3,7 @@
 import dagster as dg
 
 from unwritten_assets.to_dagster.asset import build_asset
+from unwritten_assets.to_dagster.loading import ResultLoader, loader_key
 from unwritten_assets.to_dagster.markdown import escape_markdown
 from unwritten_assets.to_dagster.names import asset_key, dagster_name
 from unwritten_pipelines.orchestration.executor import build_executor
@@ -17,8 +18,8 @@ def build_definitions(project: Project) -> dg.Definitions:
     executor = build_executor(project)
     jobs = {
         corpus: dg.define_asset_job(
-            job_name(corpus),
-            selection=[asset_key(stage.key) for stage in project.select([corpus])],
+            job_name(corpus, project.prefix),
+            selection=[asset_key(stage.key, project.prefix) for stage in project.select([corpus])],
             description=f"Brings every asset of {escape_markdown(corpus)} up to date.",
             executor_def=executor,
         )
@@ -28,7 +29,7 @@ def build_definitions(project: Project) -> dg.Definitions:
     tags = step_tags(project.store)
     return dg.Definitions(
         assets=[
-            build_asset(stage, project.stages, project.store, tags, project.device)
+            build_asset(stage, project.stages, project.store, tags, project.device, project.prefix)
             for stage in project.stages.values()
         ],
         jobs=[*jobs.values()],
@@ -36,6 +37,7 @@ def build_definitions(project: Project) -> dg.Definitions:
         schedules=[
             build_schedule(project, name, cron, jobs[name]) for name, cron in crons.items() if cron
         ],
+        resources={loader_key(project.store): ResultLoader(project.store)},
     )
 
 
@@ -47,5 +49,5 @@ def standalone_definitions(project: Project) -> dg.Definitions:
     return dg.Definitions.merge(definitions, dg.Definitions(executor=executor))
 
 
-def job_name(corpus: str) -> str:
-    return dagster_name(f"{corpus}_job")
+def job_name(corpus: str, prefix: str = "") -> str:
+    return dagster_name(f"{corpus}_job", prefix)

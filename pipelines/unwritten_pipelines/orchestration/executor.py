@@ -59,7 +59,9 @@ class _Executor(dg.Executor):
         else:
             hold_until_exit(self._project.store, plan_context.run_id)
         steps = execution_plan.step_keys_to_execute
-        by_step = {step_name(stage): stage for stage in self._project.stages.values()}
+        by_step = {
+            step_name(stage, self._project.prefix): stage for stage in self._project.stages.values()
+        }
         stages = {step: stage for step, stage in by_step.items() if step in steps}
         room = self._room([*stages.values()])
         devices = f", on {', '.join(room.devices)}" if room.devices else ""

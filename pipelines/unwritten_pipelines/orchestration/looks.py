@@ -39,7 +39,7 @@ class Lookout:
         """None while it is unfinished. Raises InputError if the project file cannot be read."""
         if not self._pending:
             keys = (stage.key for stage in self._project.select([self._corpus]))
-            recorded = recorded_versions(instance, keys)
+            recorded = recorded_versions(instance, keys, self._project.prefix)
             self._pending = Future()
             # A daemon, since a disk that hangs must not keep the process from ending.
             Thread(target=self._fulfil, args=(self._pending, recorded), daemon=True).start()

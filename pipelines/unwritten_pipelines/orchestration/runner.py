@@ -17,6 +17,7 @@ from unwritten_assets.to_dagster.markdown import unescape_markdown
 from unwritten_assets.to_dagster.names import asset_key, step_name
 from unwritten_assets.to_dagster.reasons import planned_run_tags
 from unwritten_assets.to_dagster.recorded import recorded_versions
+from unwritten_corpus.errors import InputError
 from unwritten_pipelines.orchestration.build import job_name, standalone_definitions
 from unwritten_pipelines.orchestration.catalog import forget_removed_assets
 from unwritten_pipelines.orchestration.executor import build_executor
@@ -36,6 +37,11 @@ class RunResult:
     computed: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     unfinished: list[str] = field(default_factory=list)
+
+    def require_finished(self, n_stages: int) -> None:
+        if self.unfinished:
+            ending = f"{len(self.unfinished)} of {n_stages} assets are not up to date."
+            raise InputError("\n".join([*self.errors, ending]))
 
 
 def run_stages(

@@ -15,7 +15,7 @@ _SCHEDULE = "the schedule"
 
 def build_schedule(project: Project, corpus: str, cron: str, job: Any) -> dg.ScheduleDefinition:
     @dg.schedule(
-        name=dagster_name(f"{corpus}_schedule"),
+        name=dagster_name(f"{corpus}_schedule", project.prefix),
         description="Brings the corpus up to date, if anything is stale.",
         job=job,
         cron_schedule=cron,
@@ -35,7 +35,7 @@ def build_schedule(project: Project, corpus: str, cron: str, job: Any) -> dg.Sch
         if not look.plan.stale:
             return dg.SkipReason("Everything is up to date.")
         return dg.RunRequest(
-            asset_selection=[asset_key(key) for key in look.plan.stale],
+            asset_selection=[asset_key(key, project.prefix) for key in look.plan.stale],
             tags=planned_run_tags(_SCHEDULE, look.plan.stale),
         )
 

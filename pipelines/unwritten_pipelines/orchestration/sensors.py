@@ -80,7 +80,7 @@ def build_sensor(project: Project, corpus: str, job: Any) -> dg.SensorDefinition
     lookout = Lookout(project, corpus)
 
     @dg.sensor(
-        name=dagster_name(f"{corpus}_changes"),
+        name=dagster_name(f"{corpus}_changes", project.prefix),
         description=f"Brings {corpus} up to date once its files have changed and settled.",
         job=job,
         minimum_interval_seconds=_INTERVAL_S,
@@ -113,7 +113,7 @@ def build_sensor(project: Project, corpus: str, job: Any) -> dg.SensorDefinition
 def is_under_way(instance: dg.DagsterInstance, project: Project, corpus: str, job: str) -> bool:
     """Whether a live run of ours makes any asset of this corpus, in its job or picked in the UI."""
     return any(
-        run.job_name == job or any(key.path[0] == corpus for key in run.asset_selection or ())
+        run.job_name == job or any(key.path[-2] == corpus for key in run.asset_selection or ())
         for run in close_dead_runs(instance, project.store)
     )
 
@@ -121,7 +121,7 @@ def is_under_way(instance: dg.DagsterInstance, project: Project, corpus: str, jo
 def _answer(
     instance: dg.DagsterInstance, project: Project, job: str, watch: Watch, look: Look, state: str
 ) -> dg.RunRequest | dg.SkipReason:
-    watch.note_cancelled(_cancelled_by_users(instance, look.keys), state)
+    watch.note_cancelled(_cancelled_by_users(instance, look.keys, project.prefix), state)
     if look.obstacle:
         return dg.SkipReason(look.obstacle)
     # A run that succeeded left every result whole, so one that is lost has been deleted since.
@@ -131,14 +131,14 @@ def _answer(
     if isinstance(decision, str):
         return dg.SkipReason(decision)
     return dg.RunRequest(
-        asset_selection=[asset_key(key) for key in decision],
+        asset_selection=[asset_key(key, project.prefix) for key in decision],
         tags=planned_run_tags("the sensor", look.plan.stale),
     )
 
 
-def _cancelled_by_users(instance: dg.DagsterInstance, keys: list[str]) -> list[str]:
+def _cancelled_by_users(instance: dg.DagsterInstance, keys: list[str], prefix: str) -> list[str]:
     """Among the last runs of these assets. Not those that ended because the UI was stopped."""
-    runs = cancelled_runs(instance, keys)
+    runs = cancelled_runs(instance, keys, prefix)
     started_at = float(os.environ.get(STARTED_AT, 0))
     return sorted(run.dagster_run.run_id for run in runs if (run.end_time or 0) >= started_at)
 

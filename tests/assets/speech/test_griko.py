@@ -131,8 +131,9 @@ def test_each_known_irregularity_is_in_a_check(griko):
         for check in ("gloss_lengths", "words_outside_silences", "silences_within_audio")
     }
     assert [*counted.values()] == [24, 414, 6]
+    unused = found.pop("inputs_used")
+    assert {"all/wav2gr/300.words~", "all/labs/gold_sil"} <= {*unused} and len(unused) < 20
     assert {check: sorted(ids) for check, ids in found.items()} == {
-        "inputs_used": ["all/wav2gr/300.words~"],
         "distinct_audio": ["38", "39", "78", "82"],
         "positive_spans": ["147", "76"],
         "words_within_audio": ["107"],

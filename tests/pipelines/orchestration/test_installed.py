@@ -18,7 +18,7 @@ from helpers.projects import scores
 from unwritten_pipelines.demo import write_demo
 
 CHECKOUT = Path(__file__).parents[3]
-PACKAGES = {"unwritten_assets", "unwritten_corpus", "unwritten_models", "unwritten_pipelines"}
+PACKAGES = {"unwritten", *(f"unwritten_{n}" for n in ("assets", "corpus", "models", "pipelines"))}
 
 pytestmark = long
 

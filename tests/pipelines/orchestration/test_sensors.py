@@ -50,7 +50,7 @@ class Daemon:
 @pytest.fixture
 def daemon(tmp_path, hurried, monkeypatch):
     monkeypatch.setattr(sensors, "REST_FACTOR", 0)
-    monkeypatch.setattr(looks, "recorded_versions", lambda instance, keys: None)
+    monkeypatch.setattr(looks, "recorded_versions", lambda instance, keys, prefix: None)
     build(write_project(tmp_path, write_story(tmp_path / "field") + 'schedule = "0 2 * * *"'))
     with dg.instance_for_test() as instance:
         daemon = Daemon(tmp_path, instance)
@@ -123,7 +123,7 @@ def test_a_live_run_holds_off_the_sensor_and_the_schedule_and_a_killed_one_does_
 
 
 def test_telemetry_stays_off_under_a_users_own_dagster_settings(daemon):
-    (home := dagster_home(daemon.project.store)).mkdir()
+    (home := dagster_home(daemon.project.store)).mkdir(exist_ok=True)
     (home / "dagster.yaml").write_text("concurrency:\n  pools:\n    default_limit: 3")
     (home / "dagster.yaml").chmod(0o600)
     with open_instance(daemon.project.store) as instance:

@@ -1,0 +1,106 @@
+"""A project, for a notebook, a script or a lab's own Dagster code."""
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from unwritten_assets.engine.plan import make_plan
+from unwritten_corpus.errors import InputError
+from unwritten_pipelines import project as project_files
+
+if TYPE_CHECKING:
+    import dagster as dg
+    import pandas as pd
+
+
+def load_project(path: str | PathLike[str] = ".") -> "Project":
+    """`path` is a project file, or the folder that holds `unwritten.toml`."""
+    return Project(project_files.load_project(Path(path).expanduser()).file)
+
+
+class Project:
+    """Each call reads the project file anew, so it follows edits as the commands do.
+
+    An asset is named `CORPUS/ASSET`, and `CORPUS` alone stands for all of that corpus's.
+    """
+
+    def __init__(self, file: Path) -> None:
+        self.file = file
+
+    def __repr__(self) -> str:
+        return f"Project({str(self.file)!r})"
+
+    @property
+    def assets(self) -> list[str]:
+        """Each after those that it needs."""
+        return [*self._load().stages]
+
+    def run(self, *assets: str, force: bool = False, jobs: int | None = None) -> list[str]:
+        """Bring these assets, or all, up to date. Returns those that had to be computed.
+
+        Raises InputError if any is not up to date at the end. The others' results are kept.
+        """
+        from unwritten_pipelines.orchestration.runner import run_stages
+
+        project = self._load()
+        stages = project.select(assets)
+        forced = project.named(assets) if force else set()
+        result = run_stages(project, stages, force=forced, jobs=jobs)
+        result.require_finished(len(stages))
+        return result.computed
+
+    def status(self, *assets: str) -> dict[str, str]:
+        """Why each is stale, among these assets and all that they need. Computes nothing."""
+        project = self._load()
+        return make_plan(project.store, project.select(assets)).stale
+
+    def read(
+        self, asset: str, table: str | None = None, *, allow_stale: bool = False
+    ) -> "pd.DataFrame":
+        """An asset's main table, or the one that `table` names. Computes nothing."""
+        from unwritten_assets.engine.frames import read_frame
+
+        project = self._load()
+        key = _one_key(project, asset)
+        stale = {} if allow_stale else make_plan(project.store, project.select([key])).stale
+        if key in stale and project.store.provenance(key):
+            first, reason = next(iter(stale.items()))
+            raise InputError(
+                f'{key} is out of date, as {first} is stale ({reason}). Call run("{key}"), or '
+                "pass allow_stale=True to read the last result."
+            )
+        return read_frame(project.store, key, table)
+
+    def folder(self, asset: str) -> Path:
+        """Where an asset's files are, such as its exports or its model."""
+        project = self._load()
+        return project.store.folder(_one_key(project, asset))
+
+    def problems(self, *assets: str) -> "pd.DataFrame":
+        """What the checks of these assets, and of all that they need, named when they last ran."""
+        import pandas as pd
+
+        project = self._load()
+        results = (project.store.provenance(stage.key) for stage in project.select(assets))
+        rows = [{"asset": made.asset, **row} for made in results if made for row in made.problems]
+        return pd.DataFrame(rows, columns=["asset", "check", "item_id", "reason"])
+
+    def definitions(self, prefix: str = "") -> "dg.Definitions":
+        """The assets, jobs, sensors and schedules, to merge with others. They set no executor.
+
+        `prefix` goes before every name, for two projects whose corpora are called alike.
+        """
+        from unwritten_pipelines.orchestration.build import build_definitions
+
+        return build_definitions(replace(self._load(), prefix=prefix))
+
+    def _load(self) -> project_files.Project:
+        return project_files.load_project(self.file)
+
+
+def _one_key(project: project_files.Project, asset: str) -> str:
+    key, *others = sorted(project.named([asset]))
+    if others:
+        raise InputError(f'"{asset}" is a corpus. Name one of its assets, such as {key}.')
+    return key
