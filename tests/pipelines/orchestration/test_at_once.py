@@ -1,5 +1,6 @@
 """Independent assets run at once, to the same results, and no worker outlives its run."""
 
+import json
 import os
 import signal
 import sys
@@ -9,10 +10,19 @@ import psutil
 import pytest
 
 import helpers
-from helpers.crashes import results
-from helpers.live import Command, is_alive, until
+from helpers.crashes import assert_clean, long, results
+from helpers.live import Command, is_alive, served_project, until
 from helpers.probes import device_probe, notes, probe, probe_project
-from helpers.projects import SIGN, SPEECH, sign_project, write_project
+from helpers.projects import (
+    SIGN,
+    SPEECH,
+    build,
+    edit,
+    sign_project,
+    speech_project,
+    write_files,
+    write_project,
+)
 from unwritten_assets.engine.handles import Asset
 from unwritten_corpus.simulated.voices import write_voices
 from unwritten_models import cores, devices
@@ -135,6 +145,29 @@ def test_no_worker_outlives_a_script_that_is_stopped(tmp_path, room, stop):
         assert instance.get_runs()[0].is_finished == (stop == signal.SIGINT)
 
 
+OWN_SYSTEM = """
+import os, pathlib, time
+
+def mine(corpus, seed):
+    pathlib.Path(__file__).with_name("pid").write_text(str(os.getpid()))
+    time.sleep(600 * pathlib.Path(__file__).with_name("hang").exists())
+    return [[] for _ in corpus]
+"""
+
+
+def project_with_own_system(folder):
+    write_files(speech_project(folder, "watch = false", n_utterances=2), {"lab.py": OWN_SYSTEM})
+    edit(folder / "unwritten.toml", "words.systems = []", 'words.systems = ["lab:mine"]')
+
+
+def test_a_worker_finds_the_code_beside_the_project_file(tmp_path, room):
+    project_with_own_system(tmp_path)
+    project = load_project(tmp_path)
+    stages = project.select(["voices/words_mine_graphemes", "voices/utterances"])
+    assert not run_stages(project, stages, jobs=2).errors
+    assert int((tmp_path / "pid").read_text()) != os.getpid()
+
+
 def test_results_are_the_same_bytes_with_one_job_and_with_two(tmp_path, monkeypatch):
     """Torch gets two threads, with which it rounds otherwise than with one."""
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
@@ -155,3 +188,31 @@ def test_results_are_the_same_bytes_with_one_job_and_with_two(tmp_path, monkeypa
         cores.n_torch_threads.cache_clear()
     assert "_model.safetensors" in found[0]["shapes/translation_model"][0]
     assert found[0] == found[1]
+
+
+@long
+def test_the_launchpad_forces_an_asset_and_a_cancel_ends_the_workers(tmp_path):
+    project_with_own_system(tmp_path)
+    build(tmp_path, "voices/words_mine_graphemes", "voices/utterances")
+    before, pid = results(tmp_path), tmp_path / "pid"
+    (tmp_path / "hang").touch(), pid.unlink()
+    names = ("corpus", "transcriptions", "utterances", "words_mine_graphemes")
+    assets = ", ".join(f'{{ path: ["voices", "{name}"] }}' for name in names)
+    config = {
+        "ops": {"voices__words_mine_graphemes": {"config": {"force": True}}},
+        "execution": {"config": {"jobs": 2}},
+    }
+    selector = f"""{{ repositoryLocationName: "unwritten", repositoryName: "__repository__",
+        jobName: "__ASSET_JOB", assetSelection: [{assets}] }}"""
+    launch = f"{{ selector: {selector}, runConfigData: {json.dumps(json.dumps(config))} }}"
+    with served_project(tmp_path, tmp_path / "ui.log") as ui:
+        fields = "... on LaunchRunSuccess { run { id } }"
+        run = ui.ask(f"mutation {{ launchRun(executionParams: {launch}) {{ {fields} }} }}")["run"]
+        worker = psutil.Process(int(until(lambda: pid.exists() and pid.read_text())))
+        assert "workers.serve()" in worker.cmdline()[-1]
+        workers = worker.parent().children()
+        ui.ask(f'mutation {{ terminateRun(runId: "{run["id"]}") {{ __typename }} }}')
+        query = f'{{ runOrError(runId: "{run["id"]}") {{ ... on Run {{ status }} }} }}'
+        until(lambda: ui.ask(query)["status"] == "CANCELED")
+        assert not any(map(is_alive, workers))
+    assert_clean(tmp_path, before)
