@@ -38,7 +38,7 @@ def run_in_lab(folder, executor, wanted, config, monkeypatch):
 def test_only_our_jobs_have_our_executor_unless_the_project_stands_alone(tmp_path):
     project = load_project(write_project(tmp_path, write_story(tmp_path / "field")))
     ours = build_definitions(project)
-    assert ours.executor is None and not ours.resources
+    assert ours.executor is None
     assert ours.resolve_job_def("field_job").executor_def.name == "unwritten"
     materialize = standalone_definitions(project).resolve_implicit_global_asset_job_def()
     assert materialize.executor_def.name == "unwritten"

@@ -45,9 +45,9 @@ def job_of(project, name="field_job"):
     return job.get_subset(asset_selection={lab_asset.key})
 
 
-def lab_job(assets, executor=dg.in_process_executor):
+def lab_job(assets, executor=dg.in_process_executor, resources=None):
     job = dg.define_asset_job("field_job", executor_def=executor)
-    return dg.Definitions(assets, jobs=[job]).resolve_job_def("field_job")
+    return dg.Definitions(assets, jobs=[job], resources=resources).resolve_job_def("field_job")
 
 
 def launched(instance, job, status=STATUS.STARTED, location="unwritten"):
@@ -87,13 +87,13 @@ def test_runs_of_a_lab_and_of_other_projects_are_left_alone(instance, project, t
         lab_job([lab_asset]),
         job_of(story_project(tmp_path / "theirs")),
         job_of(load_project(beside)),
-        lab_job([our_asset], dg.multiprocess_executor),
+        lab_job([our_asset], dg.multiprocess_executor, ours.resources),
     ]
     runs = [launched(instance, job, s) for job in jobs for s in (STATUS.QUEUED, STATUS.STARTED)]
     for run in runs[4:]:
         leave_lock(project, run)
     for assets in ([our_asset], [our_asset, lab_extra]):
-        runs.append(launched(instance, lab_job(assets)))
+        runs.append(launched(instance, lab_job(assets, resources=ours.resources)))
     assert close_dead_runs(instance, project.store) == []
     assert not is_under_way(instance, project, "field", "field_job")
     wait_for_device(instance, project.store)
