@@ -103,6 +103,14 @@ class Interval:
         return round(self.start_s * FRAMES_PER_S), round(self.end_s * FRAMES_PER_S)
 
 
+@dataclass(frozen=True)
+class RatedInterval(Interval):
+    """An interval that a system has placed, and how sure it is."""
+
+    confidence: float
+    """From 0 to 1. Times that the user has set have 1."""
+
+
 WORD_TIER = "word"
 TRANSLATION_TIER = "translation"
 SILENCE_TIER = "silence"
@@ -142,6 +150,28 @@ class Placement:
 
 
 @dataclass(frozen=True)
+class UntimedSentence:
+    """A sentence that has yet to be found in its recording."""
+
+    text: str
+    translation: str = ""
+    gloss: str = ""
+
+
+@dataclass(frozen=True)
+class UntimedText:
+    """A recording of any length, and its sentences in the order in which they are spoken.
+
+    `media` and `document`, the file that has the text, are relative to the corpus folder.
+    """
+
+    media: str
+    document: str
+    sentences: tuple[UntimedSentence, ...]
+    speaker: str = ""
+
+
+@dataclass(frozen=True)
 class SignCorpus:
     clips: tuple[Clip, ...]
     problems: tuple[Problem, ...] = ()
@@ -153,7 +183,8 @@ class SpeechCorpus:
     """`times` holds the annotated word, translation and silence tiers.
 
     `units` are pseudo-phones that come with the corpus. `uncut` are recordings that nobody has
-    annotated, relative to the corpus folder.
+    annotated, relative to the corpus folder. The sentences of `untimed` become utterances once the
+    forced aligner has found them.
     """
 
     utterances: tuple[Utterance, ...]
@@ -163,6 +194,7 @@ class SpeechCorpus:
     problems: tuple[Problem, ...] = ()
     placements: tuple[Placement, ...] = ()
     uncut: tuple[str, ...] = ()
+    untimed: tuple[UntimedText, ...] = ()
 
 
 Tier = dict[str, list[Interval]]

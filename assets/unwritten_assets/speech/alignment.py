@@ -6,24 +6,19 @@ from pathlib import Path
 
 from unwritten_assets.common.score_tables import publish_scores, speech_columns
 from unwritten_assets.engine.handles import Asset, Chosen, Table
-from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
+from unwritten_assets.engine.stage import Outcome, Step, recipe
 from unwritten_assets.speech import audio, inputs
 from unwritten_assets.speech.audio import AudioSegments, Sound
 from unwritten_assets.speech.corpus import Transcriptions, Utterances, WrittenTranslations
-from unwritten_assets.speech.gold import GoldSilences, GoldTimes, WordTimes
+from unwritten_assets.speech.gold import ForcedTimes, GoldSilences, GoldTimes
 from unwritten_corpus.corpora.own_alignments import read_alignment
 from unwritten_corpus.metrics.alignment_table import alignment_table
 from unwritten_corpus.metrics.published import griko_figures
 from unwritten_corpus.metrics.scores import Entrant, Score, subsets, with_published
 from unwritten_corpus.records import (
     FRAMES_PER_S,
-    GRAPHEME_TIER,
-    SILENCE_TIER,
     TRANSLATION_TIER,
     WORD_TIER,
-    Interval,
-    Problem,
-    Span,
     Tier,
     tier,
 )
@@ -38,10 +33,6 @@ class Links(Table[Link]):
     """The runs of an aligner."""
 
     row = Link
-
-
-class ForcedTimes(WordTimes):
-    """The forced aligner's."""
 
 
 @recipe("alignment", makes=Links, version=2)
@@ -69,47 +60,6 @@ def own_alignment(
     """Your own alignment, read so that it is scored beside ours."""
     links = read_alignment(path, inputs.translation_texts(step, translations))
     return _publish(step, segments, list(links), 0)
-
-
-@recipe(
-    "alignment",
-    makes=ForcedTimes,
-    version=2,
-    checks=[Check("forced", "Each transcription fits in its audio.")],
-)
-def forced_times(
-    step: Step, sound: Sound, transcriptions: Transcriptions, *, alphabet: Sequence[str]
-) -> Outcome:
-    """Automatic times for the words and graphemes, from an HMM trained on this corpus alone."""
-    from unwritten_corpus.pauses import complement
-    from unwritten_models.speech.forced import force_align
-
-    spoken = inputs.spoken(step, sound)
-    spelt = inputs.spelt(step, transcriptions, alphabet)
-    words = _spoken_words(step, transcriptions, alphabet)
-    names = [name for name in spoken if name in spelt]
-    aligned = force_align([spoken[n] for n in names], [spelt[n] for n in names]) if names else []
-    timed: list[Interval] = []
-    problems = []
-    for name, spans_by_word in zip(names, aligned, strict=True):
-        if spans_by_word is None:
-            problems.append(Problem("forced", name, "its audio is too short for its transcription"))
-            continue
-        word_spans = [(spans[0][0], spans[-1][1]) for spans in spans_by_word]
-        letters: list[tuple[str, Span]] = []
-        for word, spans in zip(spelt[name], spans_by_word, strict=True):
-            letters += zip(word, spans, strict=True)
-        pauses = complement(word_spans, spoken[name].n_frames)
-        timed += audio.intervals(name, WORD_TIER, list(zip(words[name], word_spans, strict=True)))
-        timed += audio.intervals(name, GRAPHEME_TIER, letters)
-        timed += audio.intervals(name, SILENCE_TIER, [("", pause) for pause in pauses])
-    step.write(Interval, timed)
-    shown = {
-        f"{name} (automatic)": [interval for interval in timed if interval.tier == name]
-        for name in (WORD_TIER, GRAPHEME_TIER)
-    }
-    picture = audio.example(step, sound.segments, shown)
-    return Outcome({"word times": "automatic"}, problems, picture)
 
 
 @recipe("alignment", makes=Links, version=2)
@@ -152,11 +102,20 @@ def alignment_scores(
         tier_name = WORD_TIER if entrant.input == "transcription" else TRANSLATION_TIER
         written = {name: words for name, words in texts[tier_name].items() if name in usable}
         gold = _comparable(tier(timed, tier_name), written)
-        # Forced times read as the links of a single run.
-        links = [link for link in step.read(Links(asset.name)) if link.tier == tier_name]
+        links = [link for link in _as_links(step, asset) if link.tier == tier_name]
         scores += alignment_table(entrant, links, gold, subsets(items))
     scores = with_published(scores, griko_figures(item.id for item in items))
     return publish_scores(step, scores, "all", speech_columns("link"))
+
+
+def _as_links(step: Step, asset: Links | ForcedTimes) -> list[Link]:
+    """Forced times read as the links of a single run."""
+    if isinstance(asset, Links):
+        return step.read(asset)
+    return [
+        Link(row.utterance_id, row.tier, row.position, row.label, row.start_s, row.end_s)
+        for row in step.read(asset)
+    ]
 
 
 def _comparable(gold: Tier, written: Mapping[str, Sequence[str]]) -> Tier:

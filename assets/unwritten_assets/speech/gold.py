@@ -17,7 +17,14 @@ from unwritten_corpus import checks
 from unwritten_corpus.annotations.praat_writing import write_textgrid
 from unwritten_corpus.media.audio import cut, write_audio
 from unwritten_corpus.progress import tracked
-from unwritten_corpus.records import GRAPHEME_TIER, SILENCE_TIER, WORD_TIER, Interval, tier
+from unwritten_corpus.records import (
+    GRAPHEME_TIER,
+    SILENCE_TIER,
+    WORD_TIER,
+    Interval,
+    RatedInterval,
+    tier,
+)
 from unwritten_corpus.reference import windows, zrc
 from unwritten_corpus.storage.files import file_stem
 
@@ -39,14 +46,19 @@ class WordClip(Interval):
     file: str = ""
 
 
-class WordTimes(Table[Interval]):
-    """Annotated or automatic."""
+class GoldTimes(Table[Interval]):
+    """Annotated."""
 
     row = Interval
 
 
-class GoldTimes(WordTimes):
-    """Annotated."""
+class ForcedTimes(Table[RatedInterval]):
+    """The forced aligner's words, graphemes and silences."""
+
+    row = RatedInterval
+
+
+WordTimes = GoldTimes | ForcedTimes
 
 
 class GoldSilences(Table[Interval]):
@@ -112,7 +124,7 @@ def grapheme_windows(
     step: Step, times: Chosen[WordTimes], segments: AudioSegments, *, alphabet: Sequence[str]
 ) -> Outcome:
     """A time window for each grapheme: an equal share of its word. Also as Praat TextGrids."""
-    timed = step.read(times)
+    timed = _intervals(step, times)
     recordings = audio.recordings(step, segments)
     letters = tier(timed, GRAPHEME_TIER)
     origin = _mark_origin(step, times)
@@ -141,7 +153,7 @@ def zrc_reference(
     alphabet: Sequence[str],
 ) -> Outcome:
     """The reference for ZeroSpeech Track 2 scoring, with silences (`sil`) and without."""
-    timed = step.read(times)
+    timed = _intervals(step, times)
     words = tier(timed, WORD_TIER)
     silences = tier(timed, SILENCE_TIER) or {
         name: zrc.gaps(words[name], recording.duration_s)
@@ -166,6 +178,11 @@ def zrc_reference(
 def fold_numbers(step: Step, folds: Folds | None, version: str) -> dict[str, int]:
     """Each utterance's fold in the paper. Empty without the paper's data."""
     return {row.utterance_id: row.fold for row in step.read(folds) if row.reference == version}
+
+
+def _intervals(step: Step, times: WordTimes) -> list[Interval]:
+    rows = step.read(times) if isinstance(times, GoldTimes) else step.read(times)
+    return [Interval(r.utterance_id, r.tier, r.position, r.label, r.start_s, r.end_s) for r in rows]
 
 
 def _mark_origin(step: Step, times: WordTimes) -> str:

@@ -8,10 +8,10 @@ from typing import TypeVar
 from unwritten_assets.engine.handles import Asset
 from unwritten_assets.engine.stage import Step
 from unwritten_assets.speech import audio
-from unwritten_assets.speech.alignment import ForcedTimes, Links
+from unwritten_assets.speech.alignment import Links
 from unwritten_assets.speech.audio import AudioSegments
 from unwritten_assets.speech.corpus import Transcriptions, Units
-from unwritten_assets.speech.gold import GraphemeWindows
+from unwritten_assets.speech.gold import ForcedTimes, GraphemeWindows
 from unwritten_assets.speech.words import Words
 from unwritten_corpus.annotations.new_tiers import meeting
 from unwritten_corpus.records import (

@@ -41,12 +41,17 @@ def test_no_system_can_reach_gold_unless_its_input_is_named_so(tmp_path):
     write_voices(tmp_path / "voices", 2)
     project = load_project(write_project(tmp_path, ALL))
     systems = [s for s in project.stages.values() if s.recipe.group in ("alignment", "words")]
+    # These keep the user's own times, and nothing that is scored reads them.
+    aided = {"forced_model", "forced_times", "review", "word_alignment"}
+    scored = project.select([key for key in project.stages if key.endswith("/alignment_scores")])
+    assert not aided & {stage.name for stage in scored}
+    systems = [system for system in systems if system.name not in aided]
     assert len(systems) > 25
     for system in systems:
         gold = {
             s.name for s in project.select([system.key]) if s.recipe.group in ("gold", "reference")
         }
-        reads_text = system.name.endswith(("_graphemes", "_transcription", "forced_times"))
+        reads_text = system.name.endswith(("_graphemes", "_transcription", "_unaided"))
         allowed = (
             {"transcriptions"}
             if reads_text

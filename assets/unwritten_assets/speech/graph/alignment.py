@@ -7,8 +7,8 @@ from pathlib import Path
 from unwritten_assets.engine.handles import Asset
 from unwritten_assets.engine.stage import Graph
 from unwritten_assets.speech import alignment
-from unwritten_assets.speech.alignment import ForcedTimes, Links
-from unwritten_assets.speech.gold import GoldSilences
+from unwritten_assets.speech.alignment import Links
+from unwritten_assets.speech.gold import ForcedTimes, GoldSilences
 from unwritten_assets.speech.graph.corpus import CorpusAssets
 from unwritten_assets.speech.graph.word_times import TimeAssets
 from unwritten_assets.speech.settings import SpeechSettings
@@ -96,7 +96,7 @@ def _add_scores(
         entrants.update(to_translation.items())
 
     transcriptions = None
-    if corpus.gold_word_times and corpus.transcriptions and times.forced:
+    if corpus.gold_word_times and corpus.transcriptions and times.unaided:
         transcriptions = corpus.transcriptions
         baseline = graph.add(
             alignment.alignment_pause_aware_transcription(
@@ -104,7 +104,7 @@ def _add_scores(
             )
         )
         entrants[baseline] = Entrant("pause-aware", "transcription")
-        entrants[times.forced] = Entrant("forced", "transcription", default=True)
+        entrants[times.unaided] = Entrant("forced", "transcription", default=True)
 
     if not entrants or not corpus.gold_times:
         return None

@@ -4,14 +4,21 @@ from dataclasses import dataclass
 
 from unwritten_assets.engine.stage import Graph
 from unwritten_assets.speech import gold
-from unwritten_assets.speech.alignment import ForcedTimes, forced_times
+from unwritten_assets.speech.forced import forced_times
+from unwritten_assets.speech.gold import ForcedTimes
 from unwritten_assets.speech.graph.corpus import CorpusAssets
 from unwritten_assets.speech.settings import SpeechSettings
 
 
 @dataclass(frozen=True)
 class TimeAssets:
+    """`forced` keeps the times that the user has set. Whatever is scored reads `unaided`.
+
+    That was given none of them. Where there are none, the two are one asset.
+    """
+
     forced: ForcedTimes | None = None
+    unaided: ForcedTimes | None = None
     windows: gold.GraphemeWindows | None = None
     zrc: gold.ZrcReference | None = None
 
@@ -21,10 +28,17 @@ def add_word_times(graph: Graph, settings: SpeechSettings, corpus: CorpusAssets)
     segments = corpus.sound.segments
     annotated = corpus.gold_word_times
 
-    forced = None
-    # Where word times are annotated, the forced aligner is only there to be scored.
-    if corpus.transcriptions and (not annotated or settings.alignment.wants("forced")):
-        forced = graph.add(forced_times(corpus.sound, corpus.transcriptions, alphabet=alphabet))
+    forced = unaided = None
+    if texts := corpus.transcriptions:
+        forced = unaided = graph.add(
+            forced_times(corpus.sound, texts, annotated, alphabet=alphabet)
+        )
+        if annotated:
+            unaided = graph.add(
+                forced_times(corpus.sound, texts, None, alphabet=alphabet),
+                name="forced_times_unaided",
+                description="The forced aligner's times when it is given none of yours, for scoring.",
+            )
     if annotated:
         graph.add(gold.word_clips(annotated, segments))
 
@@ -35,4 +49,4 @@ def add_word_times(graph: Graph, settings: SpeechSettings, corpus: CorpusAssets)
     zrc = graph.add(
         gold.zrc_reference(times, segments, corpus.folds, corpus=graph.corpus, alphabet=alphabet)
     )
-    return TimeAssets(forced, windows, zrc)
+    return TimeAssets(forced, unaided, windows, zrc)
