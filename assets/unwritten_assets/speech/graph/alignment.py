@@ -12,6 +12,12 @@ from unwritten_assets.speech.gold import ForcedTimes, GoldSilences
 from unwritten_assets.speech.graph.corpus import CorpusAssets
 from unwritten_assets.speech.graph.word_times import TimeAssets
 from unwritten_assets.speech.settings import SpeechSettings
+from unwritten_assets.speech.word_alignment import (
+    TextLinks,
+    WordAlignment,
+    text_links,
+    word_alignment,
+)
 from unwritten_corpus.metrics.scores import Entrant
 from unwritten_models.speech import systems
 from unwritten_models.speech.protocols import SPEECH, Aligner
@@ -19,9 +25,11 @@ from unwritten_models.speech.protocols import SPEECH, Aligner
 
 @dataclass(frozen=True)
 class AlignmentAssets:
-    """`defaults` has the default aligner's result on each input."""
+    """`defaults` has the default aligner's result on each input, and `best` is what users see."""
 
     defaults: dict[str, Links]
+    text_links: TextLinks | None
+    best: WordAlignment
     scores: Asset | None
 
 
@@ -34,7 +42,13 @@ def add_alignment(
     for name, path in settings.alignment.own.items():
         entrants[_add_own(graph, corpus, name, path)] = Entrant(name, "audio")
     defaults = {entrant.input: links for links, entrant in entrants.items() if entrant.default}
-    return AlignmentAssets(defaults, _add_scores(graph, settings, corpus, times, entrants))
+    links = None
+    if corpus.transcriptions and corpus.contents.translations:
+        links = graph.add(text_links(corpus.transcriptions, corpus.translations))
+    forced = times.forced if links else None
+    best = graph.add(word_alignment(links, forced, defaults["audio"], corpus.sound.segments))
+    scores = _add_scores(graph, settings, corpus, times, entrants)
+    return AlignmentAssets(defaults, links, best, scores)
 
 
 def add_aligner(

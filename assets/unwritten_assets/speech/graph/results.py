@@ -7,6 +7,7 @@ from unwritten_assets.speech.graph.alignment import AlignmentAssets
 from unwritten_assets.speech.graph.corpus import CorpusAssets
 from unwritten_assets.speech.graph.word_times import TimeAssets
 from unwritten_assets.speech.graph.words import WordAssets
+from unwritten_assets.speech.lexicon import lexicon
 from unwritten_assets.speech.report import report
 from unwritten_assets.speech.results import Defaults
 from unwritten_assets.speech.settings import SpeechSettings
@@ -33,7 +34,7 @@ def add_results(
     graph.add(
         exports.exports(corpus.files, *items, defaults, corpus=source), watches=source.watched
     )
-    graph.add(exports.lexicon(corpus.utterances, defaults))
+    graph.add(lexicon(corpus.utterances, defaults))
 
     tables = [alignment.scores, words.word_scores, words.unit_scores, corpus.statistics]
     shown, about = outline(graph, "utterances", [table for table in tables if table])

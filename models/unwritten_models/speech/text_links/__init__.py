@@ -1,0 +1,1 @@
+"""Linking the words of a translation to those of its transcription."""
