@@ -1,0 +1,24 @@
+"""From what a transcriber typed to words and letters.
+
+>>> [word.letters for word in written_words("Ta’a [laughs] mi:.", Conventions())]
+[('t', 'a', "'", 'a'), ('m', 'i:')]
+
+A word's `position`, in every table, is its index in `written_words` or `translation_words`.
+"""
+
+from unwritten_corpus.spelling.conventions import DEFAULT_MARKS, GRIKO_2018, Conventions, Meaning
+from unwritten_corpus.spelling.letters import WrittenWord
+from unwritten_corpus.spelling.sentences import is_no_speech, written_words
+from unwritten_corpus.spelling.translations import translation_forms, translation_words
+
+__all__ = [
+    "DEFAULT_MARKS",
+    "GRIKO_2018",
+    "Conventions",
+    "Meaning",
+    "WrittenWord",
+    "is_no_speech",
+    "translation_forms",
+    "translation_words",
+    "written_words",
+]

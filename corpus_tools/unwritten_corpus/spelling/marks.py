@@ -1,0 +1,60 @@
+"""Finding the marks that stand between words: notes, pauses and labels."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import regex
+
+from unwritten_corpus.spelling.conventions import BETWEEN_WORDS, Conventions, Meaning
+from unwritten_corpus.spelling.patterns import has_placeholder, mark_pattern, precedence
+
+_WORD_START = r"(?<=(?:^|\s)[\p{Pi}\p{Ps}\"¿¡]*)"
+_WORD_END = r"(?=[\p{Term}\p{Pf}\p{Pe}\"…]*(?:\s|$))"
+_BRACKETS = "([{<（【"
+# As in (be)cause, go[ing] and b<um>ili.
+_PART_OF_A_WORD = regex.compile(
+    r"(?<=[\p{L}\p{M}]-?).[\p{L}\p{M}'’:-]{1,4}[)\]}>]|.[\p{L}\p{M}'’:-]{1,4}[)\]}>](?=-?\p{L})"
+)
+
+
+@dataclass(frozen=True)
+class FoundMark:
+    """`mark` is the table's entry, and `spoken` is the range of its TEXT, which may be empty."""
+
+    mark: str
+    meaning: Meaning
+    start: int
+    end: int
+    spoken: tuple[int, int]
+
+
+def find_marks(text: str, conventions: Conventions) -> Iterator[FoundMark]:
+    """From left to right. None lies inside another."""
+    pattern, entries = _scanner(conventions)
+    for found in pattern.finditer(text):
+        mark, meaning = entries[found.lastgroup]
+        inner = _PART_OF_A_WORD.match(text, found.start())
+        if meaning == "note" and inner and inner.end() == found.end():
+            continue
+        spoken = (
+            found.span(f"{found.lastgroup}_text") if "TEXT" in mark else (found.end(), found.end())
+        )
+        yield FoundMark(mark, meaning, *found.span(), spoken)
+
+
+@cache
+def _scanner(
+    conventions: Conventions,
+) -> tuple["regex.Pattern[str]", dict[str | None, tuple[str, Meaning]]]:
+    entries: dict[str | None, tuple[str, Meaning]] = {}
+    choices = []
+    for mark, meaning in sorted(conventions.marks(*BETWEEN_WORDS), key=lambda e: precedence(e[0])):
+        name = f"mark{len(entries)}"
+        pattern = mark_pattern(mark, name)
+        is_enclosed = mark[0] in _BRACKETS or (has_placeholder(mark) and mark[0] == mark[-1])
+        if not is_enclosed:
+            pattern = _WORD_START + pattern + _WORD_END
+        entries[name] = mark, meaning
+        choices.append(f"(?P<{name}>{pattern})")
+    return regex.compile("|".join(choices) or "(?!)", regex.IGNORECASE), entries

@@ -1,0 +1,66 @@
+"""Cutting a transcription into words."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import regex
+
+from unwritten_corpus.spelling.conventions import Conventions
+from unwritten_corpus.spelling.letters import WrittenWord, read_word
+from unwritten_corpus.spelling.marks import find_marks
+from unwritten_corpus.text import tidy
+
+_INVISIBLE = regex.compile(r"[\p{Bidi_Control}\u00ad\u2060\ufeff]")
+# Some punctuation parts words even with no space after it.
+_BETWEEN_WORDS = regex.compile(r"[\s\u200b—…，。、；！？፡]+|\.{2,}|(?<=\D[,;])(?=\p{L})")
+
+_OPENS = r"(?<=(?:^|\s)[\p{Ps}\p{Pi}\"¿¡—]*)"
+_CLOSES = r"(?=[\p{Term}\p{Pe}\p{Pf}\"…—]*(?:\s|$))"
+_QUOTATIONS = [
+    # The closing mark follows punctuation, where no letter can stand.
+    regex.compile(rf"{_OPENS}['‘`](?=\S)((?:(?![.,!?…]['’]).)+[.,!?…])['’]{_CLOSES}"),
+    regex.compile(rf"{_OPENS}‘(?=\S)([^‘]+?)’{_CLOSES}"),
+    # It is introduced, as reported speech is.
+    regex.compile(rf"(?<=[:,] )'(?=[¿¡\p{{Lu}}])(.+?)'{_CLOSES}"),
+]
+_COLON_BEFORE_QUOTATION = regex.compile(r":(?= [\"“„«‹—–¿¡])")
+
+
+def written_words(text: str, conventions: Conventions) -> list[WrittenWord]:
+    """The words that were spoken, in order. Notes, pauses and punctuation are no words."""
+    return list(_words(_plain_quotations(_INVISIBLE.sub("", tidy(text))), conventions))
+
+
+def is_no_speech(text: str, conventions: Conventions) -> bool:
+    """Whether a label says that its stretch is a pause, or is to be ignored, and no word."""
+    meanings = {found.meaning for found in find_marks(text, conventions)}
+    return bool(meanings & {"pause", "ignore"}) and not written_words(text, conventions)
+
+
+def _plain_quotations(text: str) -> str:
+    """Apostrophes and colons that only set off a quotation, as unmistakable punctuation."""
+    for quotation in _QUOTATIONS:
+        text = quotation.sub(r"“\1”", text)
+    return str(_COLON_BEFORE_QUOTATION.sub(",", text))
+
+
+def _words(text: str, conventions: Conventions) -> Iterator[WrittenWord]:
+    done = 0
+    for found in find_marks(text, conventions):
+        yield from _unmarked_words(text[done : found.start], conventions)
+        done = found.end
+        inside = []
+        if found.meaning in ("speech", "fragment"):
+            inside = list(_words(text[slice(*found.spoken)], conventions))
+        if found.meaning == "fragment":
+            inside = [replace(word, is_fragment=True) for word in inside]
+        if not inside and found.meaning in ("unspelt", "speech", "fragment"):
+            inside = [WrittenWord(text[found.start : found.end], form="")]
+        yield from inside
+    yield from _unmarked_words(text[done:], conventions)
+
+
+def _unmarked_words(text: str, conventions: Conventions) -> Iterator[WrittenWord]:
+    for typed in _BETWEEN_WORDS.split(text):
+        if word := read_word(typed, conventions):
+            yield word
