@@ -64,7 +64,9 @@ def _mistake_behind(
 
 
 def _stand_in(corpus: str, name: str, needs: list[str], mistake: InputError) -> Stage:
-    description = f"**Stopped by a mistake.** {escape_markdown(str(mistake))}"
+    # The catalog shows one line, which the project file's path would fill.
+    cause = str(mistake).split(": ", 1)[-1]
+    description = f"Stopped: {escape_markdown(cause)}"
     return stopped(Stage(corpus, name, _mistaken, description, tuple(needs), {}, {}, None), mistake)
 
 

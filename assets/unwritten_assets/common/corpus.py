@@ -71,7 +71,9 @@ class Corpus:
 @dataclass(frozen=True)
 class CorpusFile:
     path: str
+    """The file, relative to the corpus folder."""
     digest: str
+    """A hash of its content."""
 
 
 class CorpusFiles(Table[CorpusFile]):

@@ -1,7 +1,7 @@
 """Backbone weights, and the features of every clip."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -35,6 +35,24 @@ _READING_VERSION = 1
 
 class Weights(Asset):
     """A backbone, as `Backbone.load` reads it."""
+
+
+@dataclass(frozen=True)
+class SegmentFeature:
+    """A row of features, which are too many to be read as records."""
+
+    clip_id: str
+    """The clip's id."""
+    width: int
+    """The segment's length, in frames."""
+    start_frame: int
+    """Its first frame, from 0."""
+    start_s: float
+    """Its start, in seconds from the clip's start."""
+    end_s: float
+    """Its end, in seconds from the clip's start."""
+    feature: tuple[float, ...]
+    """The backbone's vector for the segment."""
 
 
 class Features(Asset):

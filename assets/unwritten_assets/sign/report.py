@@ -31,9 +31,13 @@ class Attention:
     """The attention that each segment of one width gets, summed over a clip's pivots."""
 
     clip_id: str
+    """The clip's id."""
     width: int
+    """The segments' width, in frames."""
     stride: int
+    """The frames between the starts of two segments."""
     weights: tuple[float, ...]
+    """The attention on each segment in turn."""
 
 
 class SegmentAttention(Table[Attention]):

@@ -32,8 +32,11 @@ _CHECKS = (
 @dataclass(frozen=True)
 class TrainingSentence:
     clip_id: str
+    """The clip's id."""
     split: str
+    """train or dev. Test sentences are not here."""
     text: str
+    """The clip's translation."""
 
 
 class Splits(Table[Assignment]):

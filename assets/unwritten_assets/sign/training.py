@@ -1,7 +1,7 @@
 """The assets that learn: the vocabulary, the translator and a fine-tuned I3D."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -40,6 +40,18 @@ class Subwords(Asset):
 
 class TrainedModel(Asset):
     """A folder with `MODEL` in it."""
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A row of `vocabulary`."""
+
+    piece: str
+    """A word, or a part of one."""
+    count: int
+    """How often it occurs in the training sentences."""
+    vector: tuple[float, ...]
+    """Its pretrained embedding, if those were given."""
 
 
 @recipe("translation", makes=Subwords, version=1)

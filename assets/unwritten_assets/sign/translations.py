@@ -38,8 +38,11 @@ _PAPER_COLUMNS = (
 @dataclass(frozen=True)
 class Translation:
     clip_id: str
+    """The clip's id."""
     split: str
+    """train, dev or test."""
     translation: str
+    """What the model says the clip means."""
 
 
 class Translations(Table[Translation]):
@@ -93,7 +96,7 @@ def translations(
     )
 
 
-@recipe("scores", makes=Asset, version=1)
+@recipe("scores", makes=Asset, version=2)
 def translation_scores(
     step: Step,
     systems: Chosen[Sequence[ScoredModel]],

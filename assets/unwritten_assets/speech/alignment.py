@@ -75,7 +75,7 @@ def alignment_pause_aware_transcription(
     return _publish(step, sound.segments, links, 0)
 
 
-@recipe("scores", makes=Asset, version=1)
+@recipe("scores", makes=Asset, version=2)
 def alignment_scores(
     step: Step,
     entrants: Chosen[Mapping[Links | ForcedTimes, Entrant]],

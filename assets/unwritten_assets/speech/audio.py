@@ -52,6 +52,18 @@ class AudioSegments(Table[Interval]):
     row = Interval
 
 
+@dataclass(frozen=True)
+class AcousticFrame:
+    """A row of `acoustic_features`, which are too many to be read as records."""
+
+    utterance_id: str
+    """The utterance's id."""
+    frame: int
+    """The number of the 10 ms frame, from 0."""
+    log_mel: tuple[float, ...]
+    """The power in each mel band, in dB."""
+
+
 class AcousticFeatures(Asset):
     """Read by `spectra`."""
 

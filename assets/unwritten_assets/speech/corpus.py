@@ -33,14 +33,19 @@ _TITLES = {"mean_token_length": "mean token length (over types)"}
 @dataclass(frozen=True)
 class WrittenTranslation:
     utterance_id: str
+    """The utterance's id."""
     text: str
+    """Its translation."""
 
 
 @dataclass(frozen=True)
 class Fold:
     reference: str
+    """The version of the ZRC reference that is divided."""
     fold: int
+    """The number of the fold."""
     utterance_id: str
+    """An utterance in that fold."""
 
 
 class Utterances(Table[Utterance]):

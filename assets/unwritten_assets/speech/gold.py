@@ -44,6 +44,7 @@ _AUTOMATIC = "These word times come from the forced aligner. Nobody has checked 
 @dataclass(frozen=True)
 class WordClip(Interval):
     file: str = ""
+    """The word's sound, within this asset's folder."""
 
 
 class GoldTimes(Table[Interval]):

@@ -27,11 +27,14 @@ NEURAL_RUNS = 5
 
 @dataclass(frozen=True)
 class AttentionRow:
-    """The weights on the words of the translation, for each symbol in turn."""
+    """One symbol of an utterance. The rows are in the order of the symbols."""
 
     utterance_id: str
+    """The utterance's id."""
     seed: int
+    """The seed of the system's run."""
     weights: tuple[float, ...]
+    """The symbol's weight on each word of the translation."""
 
 
 class AttentionRuns(Table[AttentionRow]):

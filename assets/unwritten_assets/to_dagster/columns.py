@@ -37,7 +37,8 @@ def read_schema(path: Path) -> pa.Schema:
 
 
 def described_columns(stage: Stage, schema: pa.Schema) -> dg.TableSchema:
-    record = next(_records_with(schema.names, stage.recipe.compute.__module__), None)
+    candidates = _records_with(schema.names, stage.recipe.compute.__module__)
+    record = min(candidates, key=lambda record: len(dataclasses.fields(record)), default=None)
     descriptions = field_descriptions(record) if record else {}
     return dg.TableSchema(
         [
@@ -48,14 +49,14 @@ def described_columns(stage: Stage, schema: pa.Schema) -> dg.TableSchema:
 
 
 def _records_with(names: Sequence[str], recipe_module: str) -> Iterator[type]:
-    """The dataclasses with just these fields. Those that the recipe's module names come first."""
+    """The dataclasses whose fields start with these. Those in the recipe's module come first."""
     ours = [name for name in list(sys.modules) if name.startswith("unwritten_")]
     for module in (recipe_module, *ours):
         for value in list(vars(sys.modules[module]).values()):
             if (
                 isinstance(value, type)
                 and dataclasses.is_dataclass(value)
-                and [field.name for field in dataclasses.fields(value)] == list(names)
+                and [field.name for field in dataclasses.fields(value)[: len(names)]] == list(names)
             ):
                 yield value
 

@@ -32,14 +32,16 @@ def result_metadata(
     if PICTURE in made.files:
         png = base64.b64encode((folder / PICTURE).read_bytes()).decode()
         metadata["picture"] = dg.MetadataValue.md(f"![picture](data:image/png;base64,{png})")
-    metadata |= why
     if stage.recipe.group == "scores":
         metadata |= _behind(made, store)
+    metadata |= why
     metadata |= facts
     if table := columns.main_table(made):
         n_rows, head = columns.read_head(folder / table, _PREVIEW_ROWS)
         metadata["dagster/row_count"] = metadata.pop("rows", n_rows)
-        metadata["dagster/column_schema"] = columns.described_columns(stage, head.schema)
+        # The UI puts its own list of columns first, which would push the scores off the screen.
+        place = "columns" if "headline" in metadata else "dagster/column_schema"
+        metadata[place] = columns.described_columns(stage, head.schema)
         metadata["dagster/column_lineage"] = columns.column_lineage(
             head.schema, _input_schemas(made, store), prefix
         )

@@ -16,7 +16,8 @@ REMOVED = "removed"
 """The first part of a tag such as `removed/field.utterances`, which names items."""
 
 _CHANGES = ("added", "changed", REMOVED)
-_TAG_CHARS, _NAMES_IN_TAG, _NAMES_LISTED = 300, 5, 500
+_TAG_CHARS = 300
+_NAMES_IN_TAG, _NAMES_IN_LOG, _NAMES_LISTED = 5, 20, 500
 _BY_HAND = "hand"
 
 
@@ -36,9 +37,11 @@ def note_start(context: dg.AssetExecutionContext, stage: Stage, reason: str | No
     tags, new_tags = _tags_now(context), {}
     if not was_planned(context.run) and tags.get(STARTED_BY) != _BY_HAND:
         new_tags[STARTED_BY] = _BY_HAND
+    if parent_id := context.run.parent_run_id:
+        new_tags[REASON] = f"run {parent_id[:8]} is executed again"
     if reason:
         context.log.info(legible(f"{stage.key} is stale: {reason}"))
-        if REASON not in tags:
+        if REASON not in tags and not parent_id:
             new_tags[REASON] = _tag_value(f"{stage.key}: {reason}")
     if new_tags:
         context.instance.add_run_tags(context.run.run_id, new_tags)
@@ -52,7 +55,7 @@ def note_findings(
     tags = {}
     for finding, ids in findings.items():
         report = context.log.info if finding in _CHANGES else context.log.warning
-        report(f"{stage.key}, {finding}: {_listed(ids, _NAMES_LISTED)}")
+        report(f"{stage.key}, {finding}: {_listed(ids, _NAMES_IN_LOG)}")
         tags[f"{finding}/{stage.corpus}.{stage.name}"] = _tag_value(_listed(ids, _NAMES_IN_TAG))
     if tags:
         context.instance.add_run_tags(context.run.run_id, tags)
@@ -63,14 +66,20 @@ def why_metadata(
 ) -> dict[str, object]:
     """An asset's own reason, and the changes that its run has found so far."""
     tags = _tags_now(context)
-    metadata: dict[str, object] = {"why": legible(reason), "started by": tags[STARTED_BY]}
+    metadata: dict[str, object] = {
+        "why": legible(reason),
+        "started by": tags.get(STARTED_BY, _BY_HAND),
+    }
     for change, ids in vars(changes).items():
         if ids:
             metadata[change] = _listed(ids, _NAMES_LISTED)
+    parent_id = context.run.parent_run_id
+    parent = context.instance.get_run_by_id(parent_id) if parent_id else None
+    inherited = parent.tags if parent else {}
     found = [
         {"asset": name.partition("/")[2].replace(".", "/"), "change": change, "items": items}
         for name, items in tags.items()
-        if (change := name.partition("/")[0]) in _CHANGES
+        if (change := name.partition("/")[0]) in _CHANGES and inherited.get(name) != items
     ]
     if found:
         metadata["changes in its run"] = record_table(["asset", "change", "items"], found)
