@@ -25,7 +25,9 @@ def project(tmp_path_factory):
 
 
 def shown(project, key):
-    return result_metadata(project.stages[key], project.store.provenance(key), project.store, {})
+    return result_metadata(
+        project.stages[key], project.store.provenance(key), project.store, {}, ""
+    )
 
 
 def test_every_column_of_every_table_is_described(project):
@@ -75,8 +77,8 @@ def test_a_column_leads_back_to_those_it_comes_from(project):
 
 def test_each_asset_has_kinds_and_a_link_to_its_recipe(project):
     for stage in project.stages.values():
-        spec = asset_spec(stage)
+        spec = asset_spec(stage, "")
         (link,) = spec.metadata["dagster/code_references"].code_references
         line = Path(link.file_path).read_text().splitlines()[link.line_number - 1]
         assert spec.kinds and inspect.getsource(stage.recipe.compute).startswith(line)
-    assert asset_spec(project.stages["shapes/translation_model"]).kinds == {"pytorch"}
+    assert asset_spec(project.stages["shapes/translation_model"], "").kinds == {"pytorch"}

@@ -1,6 +1,7 @@
 """The sensor's decisions and the closing of dead runs, a tick at a time with no daemon."""
 
 import shutil
+import threading
 
 import dagster as dg
 import pytest
@@ -120,6 +121,22 @@ def test_a_live_run_holds_off_the_sensor_and_the_schedule_and_a_killed_one_does_
     assert daemon.instance.get_run_by_id(run.run_id).is_failure
     starting = daemon.add_run("STARTING")
     assert close_dead_runs(daemon.instance, store) == [starting]
+
+
+def test_a_tick_does_not_wait_for_a_slow_disk(daemon, monkeypatch):
+    disk_answers, started = threading.Event(), []
+
+    def load_slowly(path):
+        started.append(path)
+        disk_answers.wait()
+        return load_project(path)
+
+    monkeypatch.setattr(looks, "load_project", load_slowly)
+    with monkeypatch.context() as impatient:
+        impatient.setattr(looks, "PATIENCE_S", 0.01)
+        assert "slow disk" in daemon.tick(3)
+    disk_answers.set()
+    assert daemon.tick() == "Everything is up to date." and len(started) == 1
 
 
 def test_telemetry_stays_off_under_a_users_own_dagster_settings(daemon):

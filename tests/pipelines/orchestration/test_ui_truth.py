@@ -1,7 +1,6 @@
 """What Dagster shows after each kind of event, asked of its own GraphQL and history."""
 
 import shutil
-import threading
 from contextlib import ExitStack
 
 import dagster as dg
@@ -10,11 +9,11 @@ import pytest
 from helpers.crashes import results
 from helpers.dagster_ui import DagsterUi
 from helpers.editing import write_story
-from helpers.projects import SPEECH, attempt, command, edit, run, write_project
+from helpers.projects import SPEECH, attempt, build, command, edit, run, write_project
 from unwritten_assets.to_dagster.names import asset_key
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.simulated.voices import write_voices
-from unwritten_pipelines.orchestration import looks, sensors
+from unwritten_pipelines.orchestration import sensors
 from unwritten_pipelines.orchestration.history import open_instance
 from unwritten_pipelines.orchestration.own_runs import run_lock
 from unwritten_pipelines.project import load_project
@@ -174,9 +173,9 @@ def test_a_run_says_why_it_started_and_which_items_differ(start, tmp_path):
 
 
 def test_a_removed_item_is_named_until_clean(voices):
-    run(voices.folder)
     voices.delete_item()
-    run(voices.folder)
+    run(voices.folder, "voices/utterances")
+    build(voices.folder)
     with open_instance(load_project(voices.folder).store) as instance:
         assert instance.get_runs(limit=1)[0].tags["removed/voices.utterances"]
     command("clean", voices.folder, "--yes")
@@ -184,27 +183,11 @@ def test_a_removed_item_is_named_until_clean(voices):
         assert not [tag for kept in instance.get_runs() for tag in kept.tags if "removed" in tag]
 
 
-def test_removed_assets_leave_the_catalog_and_others_assets_stay(ui):
-    ui.instance.report_runless_asset_event(dg.AssetMaterialization(["field", "the_labs_own"]))
-    edit(ui.folder / "unwritten.toml", "corpora.field", "corpora.renamed")
-    run(ui.folder, "renamed/corpus")
-    assert {*ui.instance.get_asset_keys()} == {
-        asset_key("renamed/corpus"),
-        dg.AssetKey(["field", "the_labs_own"]),
-    }
-
-
-def test_a_tick_does_not_wait_for_a_slow_disk(ui, monkeypatch):
-    disk_answers, started = threading.Event(), []
-
-    def load_slowly(path):
-        started.append(path)
-        disk_answers.wait()
-        return load_project(path)
-
-    monkeypatch.setattr(looks, "load_project", load_slowly)
-    with monkeypatch.context() as impatient:
-        impatient.setattr(looks, "PATIENCE_S", 0.01)
-        assert "slow disk" in ui.tick("field", 3)
-    disk_answers.set()
-    assert ui.tick("field") == UP_TO_DATE and len(started) == 1
+def test_removed_assets_leave_the_catalog_and_others_assets_stay(tmp_path):
+    run(write_project(tmp_path, write_story(tmp_path / "field")), "field/utterances")
+    theirs = dg.AssetKey(["field", "the_labs_own"])
+    with open_instance(load_project(tmp_path).store) as instance:
+        instance.report_runless_asset_event(dg.AssetMaterialization(theirs))
+        edit(tmp_path / "unwritten.toml", "corpora.field", "corpora.renamed")
+        run(tmp_path, "renamed/corpus")
+        assert {*instance.get_asset_keys()} == {asset_key("renamed/corpus"), theirs}
