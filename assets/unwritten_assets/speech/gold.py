@@ -182,7 +182,9 @@ def fold_numbers(step: Step, folds: Folds | None, version: str) -> dict[str, int
 
 
 def _intervals(step: Step, times: WordTimes) -> list[Interval]:
-    rows = step.read(times) if isinstance(times, GoldTimes) else step.read(times)
+    if isinstance(times, GoldTimes):
+        return step.read(times)
+    rows = step.read(times)
     return [Interval(r.utterance_id, r.tier, r.position, r.label, r.start_s, r.end_s) for r in rows]
 
 

@@ -61,6 +61,8 @@ class Contents:
     silences: bool = False
     units: bool = False
     translations: bool = True
+    untimed: bool = False
+    """Whether `SpeechCorpus.untimed` may have any text. `transcriptions` is then true too."""
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ def add_word_times(graph: Graph, settings: SpeechSettings, corpus: CorpusAssets)
             unaided = graph.add(
                 forced_times(corpus.sound, texts, None, alphabet=alphabet),
                 name="forced_times_unaided",
-                description="The forced aligner's times when it is given none of yours, for scoring.",
+                description="The forced aligner's times, given none of yours, for scoring.",
             )
     if annotated:
         graph.add(gold.word_clips(annotated, segments))
