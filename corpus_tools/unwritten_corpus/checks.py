@@ -9,18 +9,19 @@ from unwritten_corpus.records import (
     TRANSLATION_TIER,
     WORD_TIER,
     Interval,
-    Item,
     Problem,
     Transcription,
+    Utterance,
     tier,
 )
 
 
-def repeated_audio(utterances: Iterable[Item]) -> Iterator[Problem]:
+def repeated_audio(utterances: Iterable[Utterance]) -> Iterator[Problem]:
     copies: dict[object, list[str]] = {}
     for item in utterances:
         if item.digest:
-            copies.setdefault((item.digest, item.start_s, item.end_s), []).append(item.id)
+            sound = item.digest, item.channel, item.start_s, item.end_s
+            copies.setdefault(sound, []).append(item.id)
     for first, *others in copies.values():
         yield from (
             Problem("distinct_audio", name, f"the same audio as {first}") for name in others

@@ -65,6 +65,8 @@ class Utterance(Item):
 
     speaker: str = ""
     """Who speaks it, if the corpus says."""
+    channel: int | None = None
+    """The channel that it is heard on, from 1. None means a mix of all."""
 
 
 @dataclass(frozen=True)
@@ -140,13 +142,14 @@ class Placement:
     """The annotation file that an item came from, relative to the corpus folder.
 
     A time in that file, plus `origin_s`, is a time in the item's media. `mark` tells the file's
-    speakers apart, as the A of `tx@A` does.
+    speakers apart, as the A of `tx@A` does. `tier` is the one that the item was cut by.
     """
 
     item_id: str
     document: str
     origin_s: float = 0
     mark: str = ""
+    tier: str = ""
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from unwritten_assets.speech.corpus import Transcriptions, Utterances
 
 
 def mistakes(graph: Graph, utterances: Utterances, texts: Transcriptions | None) -> None:
-    segments = graph.add(audio.audio_segments(utterances, root=Path(), channel=None))
+    segments = graph.add(audio.audio_segments(utterances, root=Path()))
 
     audio.acoustic_features(utterances)  # type: ignore[arg-type]
     audio.acoustic_features()  # type: ignore[call-arg]
     # Both tables hold intervals, and still one is no stand-in for the other.
     gold.word_clips(segments, segments)  # type: ignore[arg-type]
-    audio.audio_segments(texts, root=Path(), channel=None)  # type: ignore[arg-type]
-    audio.audio_segments(utterances, root=Path(), channel="left")  # type: ignore[arg-type]
-    audio.audio_segments(utterances, root=Path(), channel=1, rate=8000)  # type: ignore[call-arg]
+    audio.audio_segments(texts, root=Path())  # type: ignore[arg-type]
+    audio.audio_segments(utterances, root="corpus")  # type: ignore[arg-type]
+    audio.audio_segments(utterances, root=Path(), rate=8000)  # type: ignore[call-arg]

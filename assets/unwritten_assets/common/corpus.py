@@ -15,7 +15,7 @@ from unwritten_corpus.corpora.account import INPUTS_USED, read_corpus, unused
 from unwritten_corpus.corpora.base import Contents, Format, Source
 from unwritten_corpus.errors import InputError, reaching
 from unwritten_corpus.progress import log, tracked
-from unwritten_corpus.records import Item, Problem, SignCorpus, SpeechCorpus
+from unwritten_corpus.records import Item, Problem, SignCorpus, SpeechCorpus, Utterance
 from unwritten_corpus.storage.digests import content_digest, digest_of
 from unwritten_corpus.storage.memo import Memo
 from unwritten_corpus.text import legible
@@ -132,7 +132,8 @@ class MediaMemo:
         self.n_decoded = 0
 
     def key(self, item: Item) -> str:
-        return digest_of(self._recipe, item.digest, item.start_s, item.end_s)
+        heard = (item.channel,) if isinstance(item, Utterance) else ()
+        return digest_of((*self._recipe, *heard), item.digest, item.start_s, item.end_s)
 
     def examine(
         self,

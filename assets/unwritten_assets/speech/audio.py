@@ -79,17 +79,15 @@ class Sound:
 @recipe(
     "audio", makes=AudioSegments, version=_VERSION, checks=[MEDIA_READABLE, AUDIBLE, USABLE_ITEMS]
 )
-def audio_segments(
-    step: Step, utterances: Utterances, *, root: Path, channel: int | None
-) -> Outcome:
+def audio_segments(step: Step, utterances: Utterances, *, root: Path) -> Outcome:
     """Each utterance as 16 kHz mono, with its speech and pauses found from the signal alone."""
     from unwritten_corpus.pauses import complement
 
-    media = MediaMemo(step, root, _VERSION, channel)
+    media = MediaMemo(step, root, _VERSION)
     usable: list[UtteranceAudio] = []
     spans: list[Interval] = []
     silences: list[Problem] = []
-    with closing(audio.AudioReader(channel)) as reader:
+    with closing(audio.AudioReader()) as reader:
         for item in tracked(step.read(utterances), "utterances decoded"):
             cached = step.cache / "audio" / f"{media.key(item)}.wav"
             decode = partial(_segment, reader, root, cached)
@@ -101,7 +99,7 @@ def audio_segments(
             duration_s = seen["n_samples"] / audio.SAMPLE_RATE
             usable.append(UtteranceAudio(item.id, file, duration_s, n_frames, seen["silent"]))
             if seen["silent"]:
-                silences.append(_silence_problem(item, channel))
+                silences.append(_silence_problem(item))
             pauses = complement(seen["speech"], n_frames)
             spans += intervals(item.id, SPEECH_TIER, [(SPEECH_TIER, s) for s in seen["speech"]])
             spans += intervals(item.id, PAUSE_TIER, [("", span) for span in pauses])
@@ -197,6 +195,7 @@ def _segment(
     from unwritten_corpus.media.silence import is_silent
     from unwritten_corpus.pauses import find_speech
 
+    reader.channel = item.channel
     decoded = reader.read(root / item.media, item.start_s, item.end_s)
     with atomically(target) as draft:
         audio.write_audio(draft, decoded)
@@ -210,10 +209,10 @@ def _segment(
     }
 
 
-def _silence_problem(item: Utterance, channel: int | None) -> Problem:
+def _silence_problem(item: Utterance) -> Problem:
     mend = "Check the recording and the utterance's times"
-    if channel:
-        mend += f", and channel = {channel} in the project file"
+    if item.channel:
+        mend += f", and channel = {item.channel} in the project file"
     reason = f"only silence or steady noise is heard in {item.media}. {mend}"
     return Problem(AUDIBLE.name, item.id, reason)
 

@@ -1,7 +1,6 @@
 """A speech corpus's utterances and texts, each in an asset of its own."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -20,13 +19,13 @@ from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
 from unwritten_corpus import checks
 from unwritten_corpus.corpora import griko_2018
 from unwritten_corpus.corpora.annotated.items import item_id
+from unwritten_corpus.corpora.speaker_channels import ChannelChoice, SpeakerChannels
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.media.audio import AudioReader
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import Interval, Problem, SpeechCorpus, Transcription, Utterance
 from unwritten_corpus.statistics import TextStatistics, text_statistics
 
-_CUTTING_VERSION = 2
+_CUTTING_VERSION = 3
 _TITLES = {"mean_token_length": "mean token length (over types)"}
 
 
@@ -90,43 +89,50 @@ def read_speech(corpus: Corpus) -> SpeechCorpus:
         Check("distinct_audio", "No two utterances have the same audio."),
     ],
 )
-def utterances(step: Step, files: CorpusFiles, *, corpus: Corpus, channel: int | None) -> Outcome:
+def utterances(step: Step, files: CorpusFiles, *, corpus: Corpus, channel: ChannelChoice) -> Outcome:
     """The spoken sentences: each with its audio, translation, speaker and split.
 
     A recording that nobody has annotated is cut into utterances at its pauses.
     """
     as_read = read_speech(corpus)
     root = corpus.source.root
-    cut, uncuttable = _cut_recordings(step, root, as_read.uncut, channel)
-    items = with_digests(step, root, as_read.utterances) + cut
+    channels = SpeakerChannels(channel, root)
+    cut, uncuttable = _cut_recordings(step, root, as_read.uncut, channels)
+    items = with_digests(step, root, channels.utterances(as_read)) + cut
     step.write(Utterance, items)
     facts = {"utterances cut at pauses": len(cut)} if as_read.uncut else {}
-    problems = [*as_read.problems, *uncuttable]
+    problems = [*as_read.problems, *channels.problems, *uncuttable]
     problems += item_problems(root, items)
     problems += checks.repeated_audio(items)
     return Outcome(facts, problems)
 
 
 def _cut_recordings(
-    step: Step, root: Path, names: Sequence[str], channel: int | None
+    step: Step, root: Path, names: Sequence[str], channels: SpeakerChannels
 ) -> tuple[list[Utterance], list[Problem]]:
-    from unwritten_corpus.media.cutting import cut_at_pauses
+    from unwritten_corpus.media.crosstalk import cut_channels
 
     def cut(recording: Utterance) -> dict[str, Any]:
-        with closing(AudioReader(channel)) as reader:
-            if spans := cut_at_pauses(reader.minutes(root / recording.media)):
-                return {"spans": spans}
-        raise InputError(f"{root / recording.media}: has no annotation, and no speech was heard.")
+        path = root / recording.media
+        if any(spans := cut_channels(path, [*channels.voices(recording.media)])):
+            return {"spans": spans}
+        raise InputError(f"{path}: has no annotation, and no speech was heard.")
 
-    media = MediaMemo(step, root, _CUTTING_VERSION, channel)
-    items = []
+    items: list[Utterance] = []
+    problems: list[Problem] = []
     whole = with_digests(step, root, (Utterance(id=name, media=name) for name in names))
     for recording in tracked(whole, "recordings cut at pauses"):
-        items += [
-            replace(recording, id=item_id(recording.media, start_s), start_s=start_s, end_s=end_s)
-            for start_s, end_s in (media.examine(recording, cut) or {}).get("spans", ())
-        ]
-    return items, media.problems
+        voices = channels.voices(recording.media)
+        media = MediaMemo(step, root, _CUTTING_VERSION, [*voices])
+        by_channel = (media.examine(recording, cut) or {}).get("spans", ())
+        problems += media.problems
+        for (channel, speaker), spans in zip(voices.items(), by_channel, strict=False):
+            voice = replace(recording, speaker=speaker, channel=channel)
+            items += [
+                replace(voice, id=item_id(voice.media, start, speaker), start_s=start, end_s=end)
+                for start, end in spans
+            ]
+    return items, problems
 
 
 @recipe("corpus", makes=WrittenTranslations, version=1)

@@ -61,7 +61,7 @@ def to_transcribe(
     uncut = set(read_speech(corpus).uncut)
     exporter = Exporter(step, corpus)
     cut = (item for item in step.read(utterances) if item.media in uncut)
-    items = [Exported(item, (item.end_s or 0) - (item.start_s or 0), "", "") for item in cut]
+    items = [Exported(item, (item.end_s or 0) - (item.start_s or 0), item.speaker, "") for item in cut]
     for media, group in by_media(items).items():
         exporter.write_new(media, group)
     return Outcome({"recordings": len(by_media(items))})
@@ -82,12 +82,11 @@ def kaldi(
     transcriptions: Transcriptions | None,
     *,
     root: Path,
-    channel: int | None,
 ) -> Outcome:
     """Kaldi data folders for the whole corpus and each split, over 16 kHz mono recordings."""
-    media = MediaMemo(step, root, _KALDI_VERSION, channel)
+    media = MediaMemo(step, root, _KALDI_VERSION)
     items = _usable(step, utterances, segments, transcriptions)
-    rows = {row.utterance_id: row for row in _rows(step, segments, items, root, channel, media)}
+    rows = {row.utterance_id: row for row in _rows(step, segments, items, root, media)}
     for subset, names in subsets(step.read(utterances)).items():
         write_data_folder(step.folder / subset, [rows[name] for name in names if name in rows])
     return Outcome({"utterances": len(rows)}, media.problems)
@@ -108,12 +107,20 @@ def _usable(
     ]
 
 
+def _by_channel(items: Sequence[Exported]) -> Iterator[tuple[str, list[Exported]]]:
+    """To Kaldi, each channel that speakers are heard on is a recording with a name of its own."""
+    for media, group in by_media(items).items():
+        channels = dict.fromkeys(exported.item.channel for exported in group)
+        for channel in channels:
+            name = f"{media}-channel{channel}" if channel and len(channels) > 1 else media
+            yield name, [exported for exported in group if exported.item.channel == channel]
+
+
 def _rows(
     step: Step,
     segments: AudioSegments,
     items: Sequence[Exported],
     root: Path,
-    channel: int | None,
     media: MediaMemo,
 ) -> Iterator[Segment]:
     recordings = audio.recordings(step, segments)
@@ -123,7 +130,7 @@ def _rows(
 
     def convert(whole: Utterance) -> dict[str, str]:
         with (
-            closing(AudioReader(channel)) as reader,
+            closing(AudioReader(whole.channel)) as reader,
             atomically(cached(whole)) as draft,
             soundfile.SoundFile(libsndfile_name(draft), "w", SAMPLE_RATE, 1, "PCM_16") as file,
         ):
@@ -131,9 +138,9 @@ def _rows(
                 file.write(block)
         return {"wav": file_digest(cached(whole))}
 
-    for name, group in tracked(list(by_media(items).items()), "recordings converted"):
+    for name, group in tracked(list(_by_channel(items)), "recordings converted"):
         first = group[0].item
-        whole = Utterance(id=name, media=name, digest=first.digest)
+        whole = Utterance(id=name, media=first.media, digest=first.digest, channel=first.channel)
         if (first.start_s, first.end_s) == (None, None):
             wav = step.path(segments) / recordings[first.id].file
         else:

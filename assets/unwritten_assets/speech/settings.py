@@ -126,16 +126,26 @@ class WordTask(Task):
         return [outside_segmenter(*named) for named in self._named_code(_SEGMENTER_NAMES, self.own)]
 
 
-def _side(channel: Any) -> Any:
-    return {"left": 1, "right": 2}.get(channel, channel) if isinstance(channel, str) else channel
+def _channel_number(channel: Any) -> int:
+    word = str(channel).strip().lower()
+    number = {"left": 1, "right": 2}.get(word) or (int(word) if word.isdecimal() else 0)
+    if not number:
+        raise ValueError(f'{channel} is no channel. Give a number from 1, "left" or "right"')
+    return number
+
+
+def _channels(value: Any) -> int | dict[str, int] | None:
+    if isinstance(value, dict):
+        return {pattern: _channel_number(channel) for pattern, channel in value.items()}
+    return None if value is None else _channel_number(value)
 
 
 class SpeechSettings(CorpusSettings):
     paper_data: ProjectPath | None = None
     """The `griko-2018` folder: the Griko paper's pseudo-phones and folds."""
-    channel: Annotated[Count | None, BeforeValidator(_side), Lowered] = None
-    """A number from 1, `"left"` or `"right"`. With none, [the channels are
-    mixed](media.md#channels)."""
+    channel: Annotated[Count | dict[str, Count] | None, BeforeValidator(_channels)] = None
+    """A number from 1, `"left"` or `"right"`, or one [for each speaker or
+    tier](media.md#channels): `{ "*@A" = 1, "*@B" = 2 }`. With none, the channels are mixed."""
     alphabet: tuple[Annotated[str, AfterValidator(tidy), Field(pattern=r"^\S+$")], ...] = ()
     """The language's [graphemes of several letters](formats.md#text): `["ng", "ts"]`."""
     alignment: AlignmentTask = AlignmentTask()

@@ -40,10 +40,11 @@ class AudioReader:
     """Reads stretches of files as 16 kHz mono: one `channel`, counted from 1, or a mix of all.
 
     The last file stays open, so that many cuts of one MP3 share the index that seeking builds.
+    `channel` may change between them.
     """
 
     def __init__(self, channel: int | None = None) -> None:
-        self._channel = channel
+        self.channel = channel
         self._open: tuple[Path, PlainSound | PackedSound] | None = None
 
     def read(self, path: Path, start_s: float | None = None, end_s: float | None = None) -> Samples:
@@ -94,13 +95,13 @@ class AudioReader:
         return self._open[1]
 
     def _mono(self, path: Path, channels: Channels, rate: int) -> Samples:
-        if (self._channel or 0) > channels.shape[1]:
+        if (self.channel or 0) > channels.shape[1]:
             raise InputError(
-                f"{path}: has no channel {self._channel}, only {channels.shape[1]}. "
+                f"{path}: has no channel {self.channel}, only {channels.shape[1]}. "
                 "Correct channel in the project file."
             )
-        if self._channel:
-            channels = channels[:, [self._channel - 1]]
+        if self.channel:
+            channels = channels[:, [self.channel - 1]]
         if not np.isfinite(channels).all():
             raise InputError(f"{path}: holds samples that are not numbers.")
         samples = mix(channels)

@@ -37,7 +37,9 @@ class PlainSound:
     def __init__(self, path: Path, file: soundfile.SoundFile) -> None:
         self._path = path
         self._file = file
-        self.rate: int = self._file.samplerate
+        self.rate: int = file.samplerate
+        self.n_channels: int = file.channels
+        self.duration_s: float | None = file.frames / file.samplerate
 
     def read(self, first: int, count: int) -> Channels:
         """Fewer samples than `count` only where the file ends."""
@@ -59,6 +61,9 @@ class PackedSound:
         self._path = path
         self._open()
         self.rate: int = self._stream.rate
+        self.n_channels: int = self._stream.channels
+        duration = self._container.duration
+        self.duration_s = duration / av.time_base if duration else None
 
     def _open(self) -> None:
         try:

@@ -44,7 +44,7 @@ def add_corpus(graph: Graph, settings: SpeechSettings, contents: Contents) -> Co
     files = graph.add(corpus(corpus=source), watches=watched)
     utterances = graph.add(texts.utterances(files, corpus=source, channel=channel), watches=watched)
     translations = graph.add(texts.written_translations(utterances))
-    segments = graph.add(audio.audio_segments(utterances, root=source.source.root, channel=channel))
+    segments = graph.add(audio.audio_segments(utterances, root=source.source.root))
     features = graph.add(audio.acoustic_features(segments))
 
     transcriptions = gold_times = gold_silences = units = units_2018 = folds = None

@@ -39,4 +39,4 @@ def add_results(
     tables = [alignment.scores, words.word_scores, words.unit_scores, corpus.statistics]
     shown, about = outline(graph, "utterances", [table for table in tables if table])
     graph.add(report(shown, *items, corpus.gold_times, defaults, about=about))
-    graph.add(exports.kaldi(*items, root=settings.source.root, channel=settings.channel))
+    graph.add(exports.kaldi(*items, root=settings.source.root))

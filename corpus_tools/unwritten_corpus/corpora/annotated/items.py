@@ -59,7 +59,8 @@ class Items:
                 translation=sentence.translation,
                 speaker=tidy(sentence.speaker or track.tier.participant or track.mark),
             )
-            self.placements.append(Placement(new_id, name, media.origin_s, track.mark))
+            placement = Placement(new_id, name, media.origin_s, track.mark, track.tier.name)
+            self.placements.append(placement)
             words = sentence.timed.get("words", [])
             if text := sentence.transcription or tidy(" ".join(word.text for word in words)):
                 self.transcriptions.append(Transcription(new_id, text, text))
