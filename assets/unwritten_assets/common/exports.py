@@ -101,10 +101,10 @@ class Exporter:
 
     def _own_tiers(self, items: Sequence[Exported]) -> list[NewTier]:
         """The items as they came, on tiers that the project would read again."""
-        written = _tier_name("transcription", self._source.tiers.transcription)
-        translated = _tier_name("translation", self._source.tiers.translation)
         tiers = []
         for (mark, speaker), own in _by_voice(items, _by_speaker(items)).items():
+            written = _tier_name("transcription", self._source.tiers.transcription, mark)
+            translated = _tier_name("translation", self._source.tiers.translation, mark)
             if own[0].transcription is None:
                 spans = [e.annotation(e.item.translation) for e in own]
                 tiers.append(NewTier(translated, spans, mark, speaker))
@@ -122,7 +122,9 @@ def by_media(items: Sequence[Exported]) -> dict[str, list[Exported]]:
     return grouped
 
 
-def _tier_name(role: str, patterns: Sequence[str]) -> str:
+def _tier_name(role: str, patterns: Sequence[str], mark: str) -> str:
+    if mark:
+        patterns = [pattern.removesuffix("@*") for pattern in patterns]
     names = (p.replace("*", "A").replace("?", "A") for p in patterns if ":" not in p)
     return next(names, role)
 

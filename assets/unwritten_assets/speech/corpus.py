@@ -89,7 +89,9 @@ def read_speech(corpus: Corpus) -> SpeechCorpus:
         Check("distinct_audio", "No two utterances have the same audio."),
     ],
 )
-def utterances(step: Step, files: CorpusFiles, *, corpus: Corpus, channel: ChannelChoice) -> Outcome:
+def utterances(
+    step: Step, files: CorpusFiles, *, corpus: Corpus, channel: ChannelChoice
+) -> Outcome:
     """The spoken sentences: each with its audio, translation, speaker and split.
 
     A recording that nobody has annotated is cut into utterances at its pauses.

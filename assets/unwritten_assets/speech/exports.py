@@ -61,7 +61,9 @@ def to_transcribe(
     uncut = set(read_speech(corpus).uncut)
     exporter = Exporter(step, corpus)
     cut = (item for item in step.read(utterances) if item.media in uncut)
-    items = [Exported(item, (item.end_s or 0) - (item.start_s or 0), item.speaker, "") for item in cut]
+    items = [
+        Exported(item, (item.end_s or 0) - (item.start_s or 0), item.speaker, "") for item in cut
+    ]
     for media, group in by_media(items).items():
         exporter.write_new(media, group)
     return Outcome({"recordings": len(by_media(items))})

@@ -88,7 +88,7 @@ class Document:
         return labels
 
     def pick(self, patterns: Sequence[str]) -> list[AnnotationTier]:
-        """The tiers that any pattern names: exactly, or else by wildcards or `type:NAME`."""
+        """The tiers that any pattern names: exactly, or else as `tx`, `t?@*` or `type:NAME`."""
         picked: set[int] = set()
         names = [(tidy(t.name), tidy(s)) for t, s in zip(self.tiers, self.labels, strict=True)]
         for pattern in patterns:
@@ -114,4 +114,4 @@ def _fits(pattern: str, tier: AnnotationTier) -> bool:
         return False
     if fold(pattern).startswith(_BY_TYPE):
         return bool(match(tidy(pattern)[len(_BY_TYPE) :], tier.type))
-    return bool(match(pattern, tier.name))
+    return bool(match(pattern, tier.name)) or tidy(pattern) == tidy(tier.name).rpartition("@")[0]
