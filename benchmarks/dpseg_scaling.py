@@ -13,7 +13,8 @@ from pathlib import Path
 
 from unwritten_corpus.corpora import griko
 from unwritten_corpus.corpora.base import Source
-from unwritten_corpus.text import read_text, spell
+from unwritten_corpus.spelling import Conventions, letters_of
+from unwritten_corpus.text import read_text
 from unwritten_models.speech.inputs import Unsegmented
 from unwritten_models.speech.segmenters.dpseg import Prior, Sampler, annealing
 
@@ -23,7 +24,7 @@ PARTS = (16, 8, 4, 2, 1)
 
 
 def unsegmented(transcription: str) -> Unsegmented:
-    return Unsegmented((), tuple(letter for word in spell(transcription) for letter in word))
+    return Unsegmented((), tuple(letters_of(transcription, Conventions())))
 
 
 def cpu_seconds(corpus: Sequence[Unsegmented], sweeps: int) -> float:

@@ -1,14 +1,11 @@
-"""Reading text, and cutting words into graphemes."""
+"""Reading text files, and tidying text."""
 
 import html
 import io
 import re
 import unicodedata
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, partial
 from html.entities import html5
-from itertools import dropwhile
 from pathlib import Path
 
 import chardet
@@ -23,11 +20,9 @@ _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _REFERENCE = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|(?P<name>\w{2,32}));")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
-_UNSPOKEN = frozenset("\\'-_")
 # Many spellings start a word with ! for a click, or have ' or ’ for a glottal stop.
 _OPENING = r"(?:(?!['’])[\p{Quotation_Mark}\p{Ps}¿¡])"
 _CLOSING = r"(?:(?!['’])[\p{Quotation_Mark}\p{Pe}\p{Term}…–—])"
-_OPENS, _CLOSES = regex.compile(_OPENING), regex.compile(_CLOSING)
 _EDGE_PUNCTUATION = regex.compile(f"^{_OPENING}+|(?<!{_CLOSING}){_CLOSING}+$")
 
 
@@ -121,35 +116,6 @@ def fold(name: str) -> str:
 def bare(word: str) -> str:
     """In lower case, and without the punctuation around it."""
     return str(_EDGE_PUNCTUATION.sub("", tidy(word).lower()))
-
-
-def graphemes(word: str, alphabet: Sequence[str] = ()) -> list[str]:
-    """The longest matches in `alphabet`, and elsewhere Unicode grapheme clusters.
-
-    Backslash, apostrophe, hyphen, underscore and the punctuation around the word are dropped,
-    unless the alphabet names them.
-    """
-    found = _grapheme_pattern(tuple(alphabet)).findall(tidy(word))
-    letters = [letter for letter in found if letter not in _UNSPOKEN or letter in alphabet]
-    for marks in (_OPENS, _CLOSES):
-        letters = [*dropwhile(partial(_is_mark, marks, alphabet), letters)][::-1]
-    return letters
-
-
-def _is_mark(marks: "regex.Pattern[str]", alphabet: Sequence[str], letter: str) -> bool:
-    return letter not in alphabet and bool(marks.fullmatch(letter))
-
-
-def spell(text: str, alphabet: Sequence[str] = ()) -> list[list[str]]:
-    """The graphemes of each word of `text` that has any."""
-    return [letters for word in text.split() if (letters := graphemes(word, alphabet))]
-
-
-@cache
-def _grapheme_pattern(alphabet: tuple[str, ...]) -> "regex.Pattern[str]":
-    letters = sorted(map(tidy, alphabet), key=len, reverse=True)
-    # A letter takes the combining marks after it: they have no sound of their own.
-    return regex.compile("|".join([*(rf"{regex.escape(s)}\p{{M}}*" for s in letters), r"\X"]))
 
 
 def read_parallel(hypotheses: Path, references: Path) -> tuple[list[str], list[str]]:

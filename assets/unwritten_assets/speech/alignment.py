@@ -23,7 +23,7 @@ from unwritten_corpus.records import (
     tier,
 )
 from unwritten_corpus.segments import Link
-from unwritten_corpus.text import graphemes
+from unwritten_corpus.spelling import Conventions, translation_words, written_words
 from unwritten_models.speech.aligners.proportional import share_out
 from unwritten_models.speech.inputs import Alignment
 from unwritten_models.speech.protocols import Aligner
@@ -35,7 +35,7 @@ class Links(Table[Link]):
     row = Link
 
 
-@recipe("alignment", makes=Links, version=2)
+@recipe("alignment", makes=Links, version=3)
 def alignment(
     step: Step,
     sound: Sound,
@@ -53,7 +53,7 @@ def alignment(
     return _publish(step, sound.segments, links, seeds[0])
 
 
-@recipe("alignment", makes=Links, version=1)
+@recipe("alignment", makes=Links, version=2)
 def own_alignment(
     step: Step, translations: WrittenTranslations, segments: AudioSegments, *, path: Path
 ) -> Outcome:
@@ -62,20 +62,20 @@ def own_alignment(
     return _publish(step, segments, list(links), 0)
 
 
-@recipe("alignment", makes=Links, version=2)
+@recipe("alignment", makes=Links, version=3)
 def alignment_pause_aware_transcription(
-    step: Step, sound: Sound, transcriptions: Transcriptions, *, alphabet: Sequence[str]
+    step: Step, sound: Sound, transcriptions: Transcriptions, *, conventions: Conventions
 ) -> Outcome:
     """Baseline for the forced aligner: the transcription's words share out the speech by length."""
     spoken = inputs.spoken(step, sound)
     links = []
-    for name, words in _spoken_words(step, transcriptions, alphabet).items():
+    for name, words in _spoken_words(step, transcriptions, conventions).items():
         if name in spoken:
             links += _links(name, WORD_TIER, words, share_out(words, spoken[name].speech), 0)
     return _publish(step, sound.segments, links, 0)
 
 
-@recipe("scores", makes=Asset, version=2)
+@recipe("scores", makes=Asset, version=3)
 def alignment_scores(
     step: Step,
     entrants: Chosen[Mapping[Links | ForcedTimes, Entrant]],
@@ -84,7 +84,7 @@ def alignment_scores(
     segments: AudioSegments,
     transcriptions: Transcriptions | None,
     *,
-    alphabet: Sequence[str],
+    conventions: Conventions,
 ) -> Outcome:
     """Precision, recall and F on links between 10 ms frames and words.
 
@@ -93,10 +93,10 @@ def alignment_scores(
     items = step.read(utterances)
     timed = step.read(gold_times)
     usable = audio.recordings(step, segments)
-    texts = {TRANSLATION_TIER: {item.id: item.translation.split() for item in items}}
+    texts = {TRANSLATION_TIER: {item.id: translation_words(item.translation) for item in items}}
     if transcriptions:
-        texts[WORD_TIER] = _spoken_words(step, transcriptions, alphabet)
-        timed = [i for i in timed if i.tier != WORD_TIER or graphemes(i.label, alphabet)]
+        texts[WORD_TIER] = _spoken_words(step, transcriptions, conventions)
+        timed = [i for i in timed if i.tier != WORD_TIER or written_words(i.label, conventions)]
     scores: list[Score] = []
     for asset, entrant in entrants.items():
         tier_name = WORD_TIER if entrant.input == "transcription" else TRANSLATION_TIER
@@ -128,11 +128,11 @@ def _comparable(gold: Tier, written: Mapping[str, Sequence[str]]) -> Tier:
 
 
 def _spoken_words(
-    step: Step, transcriptions: Transcriptions, alphabet: Sequence[str]
+    step: Step, transcriptions: Transcriptions, conventions: Conventions
 ) -> dict[str, list[str]]:
-    """The words of each transcription, less any that have no graphemes."""
+    """The words of each transcription, as labels."""
     return {
-        row.utterance_id: [word for word in row.text.split() if graphemes(word, alphabet)]
+        row.utterance_id: [word.text for word in written_words(row.text, conventions)]
         for row in step.read(transcriptions)
     }
 

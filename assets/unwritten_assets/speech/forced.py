@@ -1,10 +1,7 @@
 """Timing a transcription's words and graphemes."""
 
-from collections.abc import Sequence
-
 from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
 from unwritten_assets.speech import audio, inputs
-from unwritten_assets.speech.alignment import _spoken_words
 from unwritten_assets.speech.audio import Sound
 from unwritten_assets.speech.corpus import Transcriptions
 from unwritten_assets.speech.gold import ForcedTimes, GoldTimes
@@ -17,6 +14,7 @@ from unwritten_corpus.records import (
     RatedInterval,
     Span,
 )
+from unwritten_corpus.spelling import Conventions
 
 
 @recipe(
@@ -31,15 +29,16 @@ def forced_times(
     transcriptions: Transcriptions,
     anchors: GoldTimes | None,
     *,
-    alphabet: Sequence[str],
+    conventions: Conventions,
 ) -> Outcome:
     """Automatic times for the words and graphemes, from an HMM trained on this corpus alone."""
     from unwritten_corpus.pauses import complement
     from unwritten_models.speech.forced import force_align
 
     spoken = inputs.spoken(step, sound)
-    spelt = inputs.spelt(step, transcriptions, alphabet)
-    words = _spoken_words(step, transcriptions, alphabet)
+    spelt = inputs.spelt(step, transcriptions, conventions)
+    written = inputs.written(step, transcriptions, conventions)
+    words = {name: [w.text for w in written[name] if w.letters] for name in written}
     names = [name for name in spoken if name in spelt]
     aligned = force_align([spoken[n] for n in names], [spelt[n] for n in names]) if names else []
     timed: list[Interval] = []

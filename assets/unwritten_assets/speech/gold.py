@@ -3,7 +3,6 @@
 Where a corpus has no annotated word times, the forced aligner's take their place, as automatic.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -26,6 +25,7 @@ from unwritten_corpus.records import (
     tier,
 )
 from unwritten_corpus.reference import windows, zrc
+from unwritten_corpus.spelling import Conventions
 from unwritten_corpus.storage.files import file_stem
 
 _CHECKS = (
@@ -120,9 +120,9 @@ def word_clips(step: Step, times: GoldTimes, segments: AudioSegments) -> Outcome
     return Outcome(facts, picture=audio.example(step, segments, {"clips": clips}))
 
 
-@recipe("reference", makes=GraphemeWindows, version=2)
+@recipe("reference", makes=GraphemeWindows, version=3)
 def grapheme_windows(
-    step: Step, times: Chosen[WordTimes], segments: AudioSegments, *, alphabet: Sequence[str]
+    step: Step, times: Chosen[WordTimes], segments: AudioSegments, *, conventions: Conventions
 ) -> Outcome:
     """A time window for each grapheme: an equal share of its word. Also as Praat TextGrids."""
     timed = _intervals(step, times)
@@ -132,7 +132,7 @@ def grapheme_windows(
     suffix = "" if isinstance(times, GoldTimes) else f" ({origin})"
     (step.folder / "_textgrids").mkdir()
     for name, words in tier(timed, WORD_TIER).items():
-        letters.setdefault(name, windows.grapheme_windows(words, alphabet))
+        letters.setdefault(name, windows.grapheme_windows(words, conventions))
         if name in recordings:
             path = step.folder / "_textgrids" / f"{file_stem(name)}.TextGrid"
             tiers = {f"words{suffix}": words, f"graphemes{suffix}": letters[name]}
@@ -143,7 +143,7 @@ def grapheme_windows(
     return Outcome({"word times": origin}, picture=audio.example(step, segments, shown))
 
 
-@recipe("reference", makes=ZrcReference, version=1)
+@recipe("reference", makes=ZrcReference, version=2)
 def zrc_reference(
     step: Step,
     times: Chosen[WordTimes],
@@ -151,7 +151,7 @@ def zrc_reference(
     folds: Folds | None,
     *,
     corpus: str,
-    alphabet: Sequence[str],
+    conventions: Conventions,
 ) -> Outcome:
     """The reference for ZeroSpeech Track 2 scoring, with silences (`sil`) and without."""
     timed = _intervals(step, times)
@@ -164,7 +164,7 @@ def zrc_reference(
     rows = []
     facts: dict[str, str | int] = {"word times": _mark_origin(step, times)}
     for version, pauses in (("sil", silences), ("no_sil", {})):
-        reference = zrc.build_reference(words, pauses, alphabet)
+        reference = zrc.build_reference(words, pauses, conventions)
         by_fold: dict[int, list[str]] = {}
         for name, number in fold_numbers(step, folds, version).items():
             by_fold.setdefault(number, []).append(name)

@@ -1,7 +1,5 @@
 """Handing each system what it reads, and no more."""
 
-from collections.abc import Sequence
-
 from unwritten_assets.engine.stage import Step
 from unwritten_assets.speech import audio
 from unwritten_assets.speech.audio import Sound
@@ -14,7 +12,7 @@ from unwritten_corpus.records import (
     Tier,
     tier,
 )
-from unwritten_corpus.text import spell
+from unwritten_corpus.spelling import Conventions, WrittenWord, translation_words, written_words
 from unwritten_models.speech.inputs import Spoken, Unsegmented
 
 
@@ -45,18 +43,31 @@ def spoken(
     else:
         speech = _frames(tier(step.read(sound.segments), audio.SPEECH_TIER))
     return {
-        name: Spoken(tuple(texts.get(name, "").split()), log_mel, tuple(speech.get(name, ())))
+        name: Spoken(
+            tuple(translation_words(texts.get(name, ""))), log_mel, tuple(speech.get(name, ()))
+        )
         for name, log_mel in zip(recordings, audio.spectra(step, sound), strict=True)
         if not recordings[name].silent
     }
 
 
-def spelt(
-    step: Step, transcriptions: Transcriptions | None, alphabet: Sequence[str]
-) -> dict[str, list[list[str]]]:
-    """The graphemes of each word of each transcription that has any."""
+def written(
+    step: Step, transcriptions: Transcriptions | None, conventions: Conventions
+) -> dict[str, list[WrittenWord]]:
+    """The words of each transcription that has any."""
     rows = step.read(transcriptions)
-    return {row.utterance_id: words for row in rows if (words := spell(row.text, alphabet))}
+    return {r.utterance_id: words for r in rows if (words := written_words(r.text, conventions))}
+
+
+def spelt(
+    step: Step, transcriptions: Transcriptions | None, conventions: Conventions
+) -> dict[str, list[list[str]]]:
+    """The graphemes of each word of each transcription. Unspelt speech is left out."""
+    return {
+        name: letters
+        for name, words in written(step, transcriptions, conventions).items()
+        if (letters := [list(word.letters) for word in words if word.letters])
+    }
 
 
 def units(step: Step, source: Units | None) -> Tier:
@@ -67,19 +78,20 @@ def unsegmented(
     step: Step,
     source: Transcriptions | Units,
     translations: WrittenTranslations | None,
-    alphabet: Sequence[str],
+    conventions: Conventions,
 ) -> dict[str, Unsegmented]:
     """Bare symbols, with neither word breaks nor times."""
     symbols = {}
     if isinstance(source, Transcriptions):
-        for name, words in spelt(step, source, alphabet).items():
+        for name, words in spelt(step, source, conventions).items():
             symbols[name] = tuple(grapheme for word in words for grapheme in word)
     else:
         for name, intervals in units(step, source).items():
             symbols[name] = tuple(unit.label for unit in intervals)
     texts = translation_texts(step, translations)
     return {
-        name: Unsegmented(tuple(texts.get(name, "").split()), symbols[name]) for name in symbols
+        name: Unsegmented(tuple(translation_words(texts.get(name, ""))), symbols[name])
+        for name in symbols
     }
 
 

@@ -4,6 +4,7 @@ import re
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, model_validator
@@ -21,6 +22,7 @@ from unwritten_assets.common.settings import (
 )
 from unwritten_corpus.errors import suggestion
 from unwritten_corpus.outside import OutsideCode
+from unwritten_corpus.spelling import GRIKO_2018, Conventions, Meaning, checked_change
 from unwritten_corpus.text import tidy
 from unwritten_models.speech.outside import outside_aligner, outside_segmenter
 from unwritten_models.speech.protocols import System
@@ -140,6 +142,11 @@ def _channels(value: Any) -> int | dict[str, int] | None:
     return None if value is None else _channel_number(value)
 
 
+def _readable_marks(marks: dict[str, Meaning]) -> dict[str, Meaning]:
+    with as_mistake():
+        return dict(checked_change(mark, meaning) for mark, meaning in marks.items())
+
+
 class SpeechSettings(CorpusSettings):
     paper_data: ProjectPath | None = None
     """The `griko-2018` folder: the Griko paper's pseudo-phones and folds."""
@@ -147,8 +154,22 @@ class SpeechSettings(CorpusSettings):
     """A number from 1, `"left"` or `"right"`, or one [for each speaker or
     tier](media.md#channels): `{ "*@A" = 1, "*@B" = 2 }`. With none, the channels are mixed."""
     alphabet: tuple[Annotated[str, AfterValidator(tidy), Field(pattern=r"^\S+$")], ...] = ()
-    """The language's [graphemes of several letters](formats.md#text): `["ng", "ts"]`."""
+    """The language's [graphemes of several letters](spelling.md#letters): `["ng", "ts"]`."""
+    conventions: Annotated[dict[str, Meaning], AfterValidator(_readable_marks)] = Field(default={})
+    """Changes to [what a transcriber's marks mean](spelling.md#changing-the-table):
+    `{ "(TEXT)" = "speech", "-" = "letter" }`."""
     alignment: AlignmentTask = AlignmentTask()
     """[Aligning speech with its translation](aligners.md)."""
     words: WordTask = WordTask()
     """[Discovering words](segmenters.md)."""
+
+    @property
+    def spelling(self) -> Conventions:
+        return Conventions(self.alphabet, tuple(self.conventions.items()))
+
+    @property
+    def benchmark_spelling(self) -> Conventions:
+        """For word discovery and its reference, where Griko keeps the rule of its paper."""
+        if self.format == "griko" and not self.conventions:
+            return replace(GRIKO_2018, alphabet=self.alphabet)
+        return self.spelling

@@ -10,7 +10,7 @@ from unwritten_assets.speech.audio import AudioSegments
 from unwritten_assets.speech.corpus import Transcriptions, WrittenTranslations
 from unwritten_corpus.records import TRANSLATION_TIER, WORD_TIER, Interval, tier
 from unwritten_corpus.segments import by_seed
-from unwritten_corpus.text import bare, graphemes
+from unwritten_corpus.spelling import Conventions, translation_forms, translation_words
 
 
 @dataclass(frozen=True)
@@ -49,23 +49,31 @@ class WordAlignment(Table[AlignedWord]):
 
 @recipe("alignment", makes=TextLinks, version=1)
 def text_links(
-    step: Step, transcriptions: Transcriptions, translations: WrittenTranslations
+    step: Step,
+    transcriptions: Transcriptions,
+    translations: WrittenTranslations,
+    *,
+    conventions: Conventions,
 ) -> Outcome:
     """Which word of the transcription each word of the translation stands for, in any order."""
     from unwritten_models.speech.text_links.model import SentencePair, link_chances
 
     texts = inputs.translation_texts(step, translations)
-    said = {r.utterance_id: [*filter(graphemes, r.text.split())] for r in step.read(transcriptions)}
+    said = inputs.written(step, transcriptions, conventions)
     names = [name for name in said if said[name] and name in texts]
     pairs = [
-        SentencePair(tuple(map(bare, said[name])), tuple(map(bare, texts[name].split())))
+        SentencePair(
+            tuple(w.form for w in said[name]), tuple(translation_forms(texts[name], conventions))
+        )
         for name in names
     ]
     links = []
     for name, chances in zip(names, link_chances(pairs), strict=True):
-        for k, word in enumerate(texts[name].split()):
+        for k, word in enumerate(translation_words(texts[name])):
             best = int(chances[k].argmax())
-            links.append(TextLink(name, k, word, best, said[name][best], float(chances[k, best])))
+            links.append(
+                TextLink(name, k, word, best, said[name][best].text, float(chances[k, best]))
+            )
     step.write(TextLink, links)
     return Outcome({"links": len(links)})
 

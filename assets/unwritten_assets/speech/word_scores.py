@@ -1,6 +1,6 @@
 """Scoring discovered words and units."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from unwritten_assets.common.score_tables import Column, publish_scores, speech_columns
@@ -19,6 +19,7 @@ from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import GRAPHEME_TIER, tier
 from unwritten_corpus.reference import zrc
 from unwritten_corpus.segments import write_classes
+from unwritten_corpus.spelling import Conventions
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class TimedReference:
     segments: AudioSegments
 
 
-@recipe("scores", makes=Asset, version=3)
+@recipe("scores", makes=Asset, version=4)
 def word_scores(
     step: Step,
     entrants: Chosen[Mapping[Words, Entrant]],
@@ -38,7 +39,7 @@ def word_scores(
     transcriptions: Transcriptions | None,
     utterances: Utterances,
     *,
-    alphabet: Sequence[str],
+    conventions: Conventions,
 ) -> Outcome:
     """Word discovery, scored on boundaries, tokens and types, with NED, coverage and grouping.
 
@@ -47,7 +48,7 @@ def word_scores(
     """
     items = step.read(utterances)
     groups = subsets(items)
-    spelt = inputs.spelt(step, transcriptions, alphabet)
+    spelt = inputs.spelt(step, transcriptions, conventions)
     timed = step.read(reference.zrc) if reference else []
     folds = reference.folds if reference else None
     recordings = audio.recordings(step, reference.segments) if reference else {}

@@ -18,6 +18,7 @@ from unwritten_assets.speech.audio import AudioSegments, Sound
 from unwritten_assets.speech.corpus import Transcriptions, Units, Utterances, WrittenTranslations
 from unwritten_corpus.records import FRAMES_PER_S, UNIT_TIER, WORD_TIER, Interval, Span
 from unwritten_corpus.segments import Word, by_seed, read_classes, write_classes
+from unwritten_corpus.spelling import Conventions
 from unwritten_models.speech.inputs import Alignment, Cuts, Spoken, Unsegmented
 from unwritten_models.speech.protocols import AudioSegmenter, Segmenter
 
@@ -61,19 +62,19 @@ def pseudo_phones(step: Step, sound: Sound, *, seed: int) -> Outcome:
     return Outcome(facts, picture=audio.example(step, sound.segments, {"units": units}))
 
 
-@recipe("words", makes=AttentionRuns, version=1)
+@recipe("words", makes=AttentionRuns, version=2)
 def attention(
     step: Step,
     source: Chosen[Transcriptions | Units],
     translations: WrittenTranslations,
     *,
-    alphabet: Sequence[str],
+    conventions: Conventions,
     seed: int,
 ) -> Outcome:
     """The attention of five models that learn to produce the symbols from the translation."""
     from unwritten_models.speech.segmenters.neural import attention
 
-    corpus = inputs.unsegmented(step, source, translations, alphabet)
+    corpus = inputs.unsegmented(step, source, translations, conventions)
     rows = []
     for run in range(seed, seed + NEURAL_RUNS) if corpus else ():
         for name, matrix in zip(corpus, attention(list(corpus.values()), run), strict=True):
@@ -82,7 +83,7 @@ def attention(
     return Outcome()
 
 
-@recipe("words", makes=Words, version=1)
+@recipe("words", makes=Words, version=2)
 def words(
     step: Step,
     source: Chosen[Transcriptions | Units],
@@ -90,10 +91,10 @@ def words(
     attention: AttentionRuns | None,
     *,
     system: Segmenter,
-    alphabet: Sequence[str],
+    conventions: Conventions,
     seeds: Sequence[int],
 ) -> Outcome:
-    corpus = inputs.unsegmented(step, source, translations, alphabet)
+    corpus = inputs.unsegmented(step, source, translations, conventions)
     variants = _with_attention(step, corpus, attention, system) if attention else [corpus]
     # Times are attached only afterwards: with them, a segmenter could read the words off.
     units = inputs.units(step, source) if isinstance(source, Units) else {}
@@ -104,7 +105,7 @@ def words(
     return _publish(step, discovered)
 
 
-@recipe("words", makes=Words, version=2)
+@recipe("words", makes=Words, version=3)
 def words_from_audio(
     step: Step,
     sound: Sound,

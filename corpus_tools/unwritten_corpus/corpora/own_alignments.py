@@ -6,6 +6,7 @@ from pathlib import Path
 from unwritten_corpus.corpora.rows import fixed_places, rows_of
 from unwritten_corpus.records import MAX_UTTERANCE_S, TRANSLATION_TIER
 from unwritten_corpus.segments import Link
+from unwritten_corpus.spelling import translation_words
 from unwritten_corpus.tables.grids import read_grid
 from unwritten_corpus.text import tidy
 
@@ -20,7 +21,7 @@ def read_alignment(path: Path, translations: Mapping[str, str]) -> Iterator[Link
         name, position = tidy(row["id"]), row["position"]
         if name not in translations:
             raise row.error(f'the corpus has no translated utterance "{name}".')
-        words = translations[name].split()
+        words = translation_words(translations[name])
         if not position.isdecimal() or int(position) >= len(words):
             raise row.error(f'the position "{position}" is not one of 0 to {len(words) - 1}.')
         start_s, end_s = row.seconds("start"), row.seconds("end")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from unwritten_corpus.records import GRAPHEME_TIER, Interval
-from unwritten_corpus.text import graphemes
+from unwritten_corpus.spelling import Conventions, letters_of
 
 
 def divide(start_s: float, end_s: float, parts: int) -> Iterator[tuple[float, float]]:
@@ -14,11 +14,11 @@ def divide(start_s: float, end_s: float, parts: int) -> Iterator[tuple[float, fl
         start_s += step
 
 
-def grapheme_windows(words: Sequence[Interval], alphabet: Sequence[str] = ()) -> list[Interval]:
+def grapheme_windows(words: Sequence[Interval], conventions: Conventions) -> list[Interval]:
     """The windows of one utterance, inside the annotated words. An empty word has none."""
     windows: list[Interval] = []
     for word in words:
-        letters = graphemes(word.label, alphabet)
+        letters = letters_of(word.label, conventions)
         if not letters or word.end_s <= word.start_s:
             continue
         times = divide(word.start_s, word.end_s, len(letters))

@@ -15,8 +15,8 @@ from unwritten_corpus.records import (
     tier,
 )
 from unwritten_corpus.reference.windows import divide
+from unwritten_corpus.spelling import Conventions, letters_of
 from unwritten_corpus.storage.files import file_stem
-from unwritten_corpus.text import graphemes
 
 N_FOLDS = 10
 
@@ -48,21 +48,21 @@ class Reference:
         return two_decimals(words[0].start_s), two_decimals(words[-1].end_s)
 
 
-def build_reference(words: Tier, silences: Tier, alphabet: Sequence[str] = ()) -> Reference:
+def build_reference(words: Tier, silences: Tier, conventions: Conventions) -> Reference:
     """The `sil` reference, or with no `silences` the `no_sil` one.
 
     Each entry starts where the last one ended, so `no_sil` gives a pause to the word after it.
     """
     reference = Reference({}, {})
     for name in sorted(words):
-        spoken = [word for word in words[name] if graphemes(word.label, alphabet)]
+        spoken = [word for word in words[name] if letters_of(word.label, conventions)]
         by_start = {entry.start_s: entry for entry in [*silences.get(name, []), *spoken]}
         entries: list[Interval] = []
         phones: list[Interval] = []
         for start_s, entry in sorted(by_start.items()):
             if entries and entries[-1].end_s != entry.end_s:
                 start_s = entries[-1].end_s
-            letters = [SIL] if entry.tier == SILENCE_TIER else graphemes(entry.label, alphabet)
+            letters = [SIL] if entry.tier == SILENCE_TIER else letters_of(entry.label, conventions)
             label = "".join(letters)
             entries.append(Interval(name, WORD_TIER, len(entries), label, start_s, entry.end_s))
             times = divide(start_s, entry.end_s, len(letters))

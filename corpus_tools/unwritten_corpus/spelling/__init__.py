@@ -6,9 +6,15 @@
 A word's `position`, in every table, is its index in `written_words` or `translation_words`.
 """
 
-from unwritten_corpus.spelling.conventions import DEFAULT_MARKS, GRIKO_2018, Conventions, Meaning
+from unwritten_corpus.spelling.conventions import (
+    DEFAULT_MARKS,
+    GRIKO_2018,
+    Conventions,
+    Meaning,
+    checked_change,
+)
 from unwritten_corpus.spelling.letters import WrittenWord
-from unwritten_corpus.spelling.sentences import is_no_speech, written_words
+from unwritten_corpus.spelling.sentences import is_no_speech, letters_of, written_words
 from unwritten_corpus.spelling.translations import translation_forms, translation_words
 
 __all__ = [
@@ -17,7 +23,9 @@ __all__ = [
     "Conventions",
     "Meaning",
     "WrittenWord",
+    "checked_change",
     "is_no_speech",
+    "letters_of",
     "translation_forms",
     "translation_words",
     "written_words",

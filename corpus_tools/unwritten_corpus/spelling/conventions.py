@@ -4,10 +4,14 @@ In a mark, TEXT and LABEL stand for any text, and NUMBER for a number. Only TEXT
 A space at either end of a mark inside words stands for the edge of the word.
 """
 
+import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from unwritten_corpus.errors import InputError
+from unwritten_corpus.spelling.patterns import has_placeholder
 from unwritten_corpus.text import tidy
 
 Meaning = Literal[
@@ -73,14 +77,34 @@ class Conventions:
     def marks(self, *meanings: Meaning) -> list[tuple[str, Meaning]]:
         """The marks with these meanings. What the alphabet names is no mark, but an apostrophe."""
         letters = {tidy(letter) for letter in self.alphabet}
-        changed = {mark for mark, _ in self.changes}
+        changed = {_shape(mark) for mark, _ in self.changes}
         defaults = [
             (mark, meaning)
             for meaning, marks in _DEFAULTS.items()
             for mark in marks
-            if mark not in changed and (meaning == "apostrophe" or mark.strip() not in letters)
+            if _shape(mark) not in changed
+            and mark.strip() not in changed
+            and (meaning == "apostrophe" or mark.strip() not in letters)
         ]
         return [entry for entry in (*self.changes, *defaults) if entry[1] in meanings]
+
+
+def checked_change(mark: str, meaning: Meaning) -> tuple[str, Meaning]:
+    """A project's entry for the table, in the Unicode form that texts have."""
+    if not mark.strip() or re.search("(^|TEXT|LABEL|NUMBER) *(TEXT|LABEL|NUMBER) *$", mark):
+        raise InputError(f'"{mark}" would match any text. Write the mark too, as in "[LABEL]".')
+    if mark.count("TEXT") > 1:
+        raise InputError(f'"{mark}" has TEXT twice. Write LABEL for a part that is not spoken.')
+    if meaning in ("speech", "fragment") and has_placeholder(mark) and "TEXT" not in mark:
+        raise InputError(f'"{mark}" has no TEXT. Write TEXT for the part that is spoken.')
+    if meaning == "apostrophe" and len(mark) != 1:
+        raise InputError(f'"{mark}" cannot be an apostrophe, which is one character.')
+    return unicodedata.normalize("NFC", mark), meaning
+
+
+def _shape(mark: str) -> str:
+    """`(TEXT)` replaces `(LABEL)`."""
+    return mark.replace("TEXT", "LABEL")
 
 
 GRIKO_2018 = Conventions(changes=(("'", "silent"),), keeps_case=True)

@@ -40,7 +40,7 @@ def find_marks(text: str, conventions: Conventions) -> Iterator[FoundMark]:
         spoken = (
             found.span(f"{found.lastgroup}_text") if "TEXT" in mark else (found.end(), found.end())
         )
-        yield FoundMark(mark, meaning, *found.span(), spoken)
+        yield FoundMark(mark, meaning, found.start(), found.end(), spoken)
 
 
 @cache

@@ -31,6 +31,11 @@ def written_words(text: str, conventions: Conventions) -> list[WrittenWord]:
     return list(_words(_plain_quotations(_INVISIBLE.sub("", tidy(text))), conventions))
 
 
+def letters_of(text: str, conventions: Conventions) -> list[str]:
+    """The letters of all its words."""
+    return [letter for word in written_words(text, conventions) for letter in word.letters]
+
+
 def is_no_speech(text: str, conventions: Conventions) -> bool:
     """Whether a label says that its stretch is a pause, or is to be ignored, and no word."""
     meanings = {found.meaning for found in find_marks(text, conventions)}

@@ -12,8 +12,8 @@ from helpers.field_corpora import project, write_eaf, write_textgrid, write_tone
 from helpers.projects import build, command, write_project
 from unwritten_assets.common.corpus import Corpus
 from unwritten_corpus.errors import InputError
+from unwritten_corpus.spelling import Conventions, letters_of
 from unwritten_corpus.tables import workbooks
-from unwritten_corpus.text import graphemes
 from unwritten_pipelines.project import load_project
 
 BOTH = 'tiers = { transcription = "tx*", translation = "ft*" }'
@@ -210,7 +210,7 @@ def test_nfc_and_nfd_give_the_same_corpus(folder):
         results.append(corpus(folder, 'tiers.transcription = "Äußerung"').read())
     assert results[0] == results[1]
     word = results[0].transcriptions[0].text.split()[0]
-    assert graphemes(word, ["ng"]) == ["ng", "ɛ̃́", "˥"]
+    assert letters_of(word, Conventions(("ng",))) == ["ng", "ɛ̃́˥"]
 
 
 def test_subtitles_in_two_languages_need_a_choice(folder):

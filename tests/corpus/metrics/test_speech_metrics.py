@@ -16,6 +16,7 @@ from unwritten_corpus.metrics.units import unit_nmi
 from unwritten_corpus.records import Interval
 from unwritten_corpus.reference import zrc
 from unwritten_corpus.segments import Word, read_classes, write_classes
+from unwritten_corpus.spelling import Conventions
 
 
 def tier(*spans):
@@ -59,7 +60,7 @@ def test_the_bootstrap_interval_is_the_binomial_one_and_runs_give_a_spread():
 
 def test_token_type_coverage_ned_and_grouping_on_a_worked_example():
     words = tier(("ab", 0, 0.2), ("cd", 0.2, 0.4), ("ab", 0.4, 0.6), ("ae", 0.6, 0.8))
-    reference = zrc.build_reference({"u": words}, {})
+    reference = zrc.build_reference({"u": words}, {}, Conventions())
     gold = reference.words["u"], reference.phones["u"]
     # 20 ms of c is too little to count, and the last word covers no phone at all.
     found = [("x", 0, 0.22), ("y", 0.3, 0.4), ("x", 0.4, 0.6), ("x", 0.6, 0.8), ("y", 0.2, 0.21)]

@@ -1,6 +1,3 @@
-import unicodedata
-
-import pytest
 import textgrid
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,8 +6,8 @@ from unwritten_corpus.annotations.praat_writing import write_textgrid
 from unwritten_corpus.records import Interval
 from unwritten_corpus.reference import zrc
 from unwritten_corpus.reference.windows import grapheme_windows
+from unwritten_corpus.spelling import GRIKO_2018
 from unwritten_corpus.storage.files import file_stem
-from unwritten_corpus.text import graphemes
 
 
 def tier(name, *spans):
@@ -21,31 +18,20 @@ def spans(intervals):
     return [(i.label, round(i.start_s, 6), round(i.end_s, 6)) for i in intervals]
 
 
-@pytest.mark.parametrize("form", ["NFC", "NFD"])
-@pytest.mark.parametrize(
-    ("word", "alphabet", "letters"),
-    [
-        ("è'-a_", (), ["è", "a"]),
-        ("ɔ̃́b", (), ["ɔ̃́", "b"]),
-        ("ngk'á", ("ng", "n", "k'"), ["ng", "k'", "á"]),
-        ("«¿ti?»,", (), ["t", "i"]),
-        ("?", (), []),
-        ("!a?a:", ("a:",), ["!", "a", "?", "a:"]),
-        ("a'a", ("'",), ["a", "'", "a"]),
-    ],
-)
-def test_graphemes(form, word, alphabet, letters):
-    assert graphemes(unicodedata.normalize(form, word), alphabet) == letters
-
-
 def test_windows_keep_the_annotated_times_and_the_reference_closes_gaps():
     words = tier("word", ("ab", 0.2, 0.4), ("c'", 0.7, 0.8))
-    assert spans(grapheme_windows(words)) == [("a", 0.2, 0.3), ("b", 0.3, 0.4), ("c", 0.7, 0.8)]
-    assert spans(zrc.build_reference({"u": words}, {}).words["u"]) == [
+    assert spans(grapheme_windows(words, GRIKO_2018)) == [
+        ("a", 0.2, 0.3),
+        ("b", 0.3, 0.4),
+        ("c", 0.7, 0.8),
+    ]
+    assert spans(zrc.build_reference({"u": words}, {}, GRIKO_2018).words["u"]) == [
         ("ab", 0.2, 0.4),
         ("c", 0.4, 0.8),
     ]
-    with_silence = zrc.build_reference({"u": words}, {"u": tier("silence", ("", 0.41, 0.69))})
+    with_silence = zrc.build_reference(
+        {"u": words}, {"u": tier("silence", ("", 0.41, 0.69))}, GRIKO_2018
+    )
     assert spans(with_silence.phones["u"])[2:] == [("SIL", 0.4, 0.69), ("c", 0.69, 0.8)]
 
 
@@ -70,7 +56,7 @@ def test_ids_become_distinct_plain_file_names(ids):
 
 def test_where_no_silences_are_marked_a_word_after_a_pause_keeps_its_start():
     words = tier("word", ("a", 0.2, 0.6), ("b", 1, 1.5), ("c", 1.505, 2))
-    reference = zrc.build_reference({"u": words}, {"u": zrc.gaps(words, 2.5)})
+    reference = zrc.build_reference({"u": words}, {"u": zrc.gaps(words, 2.5)}, GRIKO_2018)
     assert [label for label, _, _ in spans(reference.words["u"])] == [
         "SIL",
         "a",

@@ -44,7 +44,9 @@ def add_alignment(
     defaults = {entrant.input: links for links, entrant in entrants.items() if entrant.default}
     links = None
     if corpus.transcriptions and corpus.contents.translations:
-        links = graph.add(text_links(corpus.transcriptions, corpus.translations))
+        links = graph.add(
+            text_links(corpus.transcriptions, corpus.translations, conventions=settings.spelling)
+        )
     forced = times.forced if links else None
     best = graph.add(word_alignment(links, forced, defaults["audio"], corpus.sound.segments))
     scores = _add_scores(graph, settings, corpus, times, entrants)
@@ -104,7 +106,7 @@ def _add_scores(
     to_translation: Mapping[Links, Entrant],
 ) -> Asset | None:
     """Each kind of alignment is scored if the corpus has annotated times of its kind."""
-    alphabet = settings.alphabet
+    conventions = settings.spelling
     entrants: dict[Links | ForcedTimes, Entrant] = {}
     if corpus.contents.translation_times:
         entrants.update(to_translation.items())
@@ -114,7 +116,7 @@ def _add_scores(
         transcriptions = corpus.transcriptions
         baseline = graph.add(
             alignment.alignment_pause_aware_transcription(
-                corpus.sound, transcriptions, alphabet=alphabet
+                corpus.sound, transcriptions, conventions=conventions
             )
         )
         entrants[baseline] = Entrant("pause-aware", "transcription")
@@ -129,6 +131,6 @@ def _add_scores(
             corpus.utterances,
             corpus.sound.segments,
             transcriptions,
-            alphabet=alphabet,
+            conventions=conventions,
         )
     )

@@ -24,18 +24,18 @@ class TimeAssets:
 
 
 def add_word_times(graph: Graph, settings: SpeechSettings, corpus: CorpusAssets) -> TimeAssets:
-    alphabet = settings.alphabet
+    conventions = settings.spelling
     segments = corpus.sound.segments
     annotated = corpus.gold_word_times
 
     forced = unaided = None
     if texts := corpus.transcriptions:
         forced = unaided = graph.add(
-            forced_times(corpus.sound, texts, annotated, alphabet=alphabet)
+            forced_times(corpus.sound, texts, annotated, conventions=conventions)
         )
         if annotated:
             unaided = graph.add(
-                forced_times(corpus.sound, texts, None, alphabet=alphabet),
+                forced_times(corpus.sound, texts, None, conventions=conventions),
                 name="forced_times_unaided",
                 description="The forced aligner's times, given none of yours, for scoring.",
             )
@@ -45,8 +45,16 @@ def add_word_times(graph: Graph, settings: SpeechSettings, corpus: CorpusAssets)
     times = annotated or forced
     if not times:
         return TimeAssets()
-    windows = graph.add(gold.grapheme_windows(times, segments, alphabet=alphabet))
+    windows = graph.add(
+        gold.grapheme_windows(times, segments, conventions=settings.benchmark_spelling)
+    )
     zrc = graph.add(
-        gold.zrc_reference(times, segments, corpus.folds, corpus=graph.corpus, alphabet=alphabet)
+        gold.zrc_reference(
+            times,
+            segments,
+            corpus.folds,
+            corpus=graph.corpus,
+            conventions=settings.benchmark_spelling,
+        )
     )
     return TimeAssets(forced, unaided, windows, zrc)

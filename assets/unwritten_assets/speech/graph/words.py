@@ -85,17 +85,19 @@ def _add_segmenter(
     source: Transcriptions | Units,
 ) -> Words:
     task = settings.words
-    alphabet = settings.alphabet if isinstance(source, Transcriptions) else ()
+    conventions = settings.benchmark_spelling
     translations = corpus.translations if system.needs_translation else None
     attention = None
     if ATTENTION in system.reads:
         attention = graph.add(
-            words.attention(source, corpus.translations, alphabet=alphabet, seed=task.seed),
+            words.attention(source, corpus.translations, conventions=conventions, seed=task.seed),
             name=f"attention_{input_name}",
         )
     seeds = task.seeds_of(system)
     return graph.add(
-        words.words(source, translations, attention, system=system, alphabet=alphabet, seeds=seeds),
+        words.words(
+            source, translations, attention, system=system, conventions=conventions, seeds=seeds
+        ),
         name=f"words_{system.name}_{input_name}",
         description=f"{system.description} Its symbols come from {source.name}.",
     )
@@ -146,10 +148,10 @@ def _add_word_scores(
         entrants = {asset: row for asset, row in entrants.items() if row.input == "graphemes"}
     if not entrants:
         return None
-    alphabet = settings.alphabet
+    conventions = settings.benchmark_spelling
     return graph.add(
         word_scores(
-            entrants, reference, corpus.transcriptions, corpus.utterances, alphabet=alphabet
+            entrants, reference, corpus.transcriptions, corpus.utterances, conventions=conventions
         )
     )
 
