@@ -38,8 +38,14 @@ def recorded_versions(
 def cancelled_runs(
     instance: dg.DagsterInstance, keys: Iterable[str], prefix: str
 ) -> Sequence[dg.RunRecord]:
-    """Among the runs that were last to plan these assets."""
-    return _last_runs(instance, _entries(instance, keys, prefix), dg.DagsterRunStatus.CANCELED)
+    """Among the runs that were last to plan these assets. Dagster calls Ctrl-C a failure."""
+    entries = _entries(instance, keys, prefix)
+    interrupted = [
+        record
+        for record in _last_runs(instance, entries, dg.DagsterRunStatus.FAILURE)
+        if record.dagster_run.tags.get("dagster/failure_reason") == "UNEXPECTED_TERMINATION"
+    ]
+    return [*_last_runs(instance, entries, dg.DagsterRunStatus.CANCELED), *interrupted]
 
 
 def _entries(

@@ -21,6 +21,7 @@ from helpers.live import (
     until,
 )
 from helpers.projects import SIGN, build, command, edit, made, table, write_project
+from unwritten_assets.to_dagster.recorded import cancelled_runs
 from unwritten_pipelines.orchestration.history import open_instance
 from unwritten_pipelines.project import load_project
 
@@ -150,7 +151,8 @@ def test_an_unplugged_corpus_fails_once_and_keeps_its_results(ui, folder):
     ui.wait_for(f"{folder / 'field'}: not found")
     ui.sensor_says("field", "has been tried")
     (folder / "unplugged").rename(folder / "field")
-    assert settled(ui) == n_runs + 1 and results(folder) == before
+    # The second run computes nothing, and turns the assets green.
+    assert settled(ui) == n_runs + 2 and results(folder) == before
 
 
 @long
@@ -165,6 +167,7 @@ def test_a_new_system_in_the_project_file_appears_and_is_made(ui, folder):
 @long
 def test_a_schedule_added_to_the_project_file_fires(ui, folder):
     n_runs, schedule = len(ui.runs("shapes")), 'schedule = "* * * * *"\nwatch'
+    shutil.rmtree(folder / "output/shapes/report")
     edit(folder / "unwritten.toml", "watch", schedule)
     run = ui.finished("shapes", n_runs)
     edit(folder / "unwritten.toml", schedule, "watch")
@@ -192,6 +195,9 @@ def test_ctrl_c_stops_the_run_command_and_closes_its_run(tmp_path):
         assert run.stop(signal.SIGINT) != 0
     assert "Traceback" not in run.log.read_text()
     assert statuses(tmp_path) in (["FAILURE"], ["CANCELED"])
+    # So a sensor would not start it again.
+    with open_instance(load_project(tmp_path).store) as instance:
+        assert cancelled_runs(instance, ["shapes/translation_model"], "")
 
 
 @long
