@@ -14,6 +14,7 @@ from unwritten_corpus.records import (
     Utterance,
     tier,
 )
+from unwritten_corpus.spelling import Conventions, translation_words, written_words
 
 
 def repeated_audio(utterances: Iterable[Utterance]) -> Iterator[Problem]:
@@ -64,16 +65,24 @@ def irregular_times(times: Sequence[Interval], n_frames: Mapping[str, int]) -> I
 
 
 def text_mismatches(
-    times: Sequence[Interval], transcriptions: Mapping[str, str], translations: Mapping[str, str]
+    times: Sequence[Interval],
+    transcriptions: Mapping[str, str],
+    translations: Mapping[str, str],
+    conventions: Conventions,
 ) -> Iterator[Problem]:
-    """Timed words that are not the words of the text."""
+    """Timed words that are not the words of the text, whatever their case and punctuation."""
     for name, texts in ((WORD_TIER, transcriptions), (TRANSLATION_TIER, translations)):
         for utterance_id, words in tier(times, name).items():
             timed = " ".join(word.label for word in words)
             text = texts.get(utterance_id, "")
-            if text and timed != text:
+            if text and _forms(timed, conventions) != _forms(text, conventions):
                 reason = f'the text is "{text}" and the timed words are "{timed}"'
                 yield Problem("timed_words_match_text", utterance_id, reason)
+
+
+def _forms(text: str, conventions: Conventions) -> list[str]:
+    units = " ".join(translation_words(text))
+    return [word.form for word in written_words(units, conventions)]
 
 
 def _describe(span: Interval) -> str:

@@ -20,12 +20,13 @@ _BLUE, _ORANGE, _GREY = "#3572b0", "#d9782d", "#8a8f98"
 @contextmanager
 def _figure(height: float) -> Iterator["Figure"]:
     import matplotlib
-    from matplotlib.figure import Figure
+
+    from unwritten_assets.common.fonts import AnyScriptFigure
 
     # Users' text stays text: a dollar sign starts no formula.
     style = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
     with matplotlib.rc_context(style):  # type: ignore[arg-type]
-        yield Figure(figsize=(10, height), layout="constrained")
+        yield AnyScriptFigure(figsize=(10, height), layout="constrained")
 
 
 def contact_sheet(strips: Mapping[str, Sequence[Pixels]]) -> "Figure":

@@ -46,10 +46,11 @@ def alignment(
     seeds: Sequence[int],
 ) -> Outcome:
     corpus = inputs.spoken(step, sound, translations, silences)
+    words = inputs.translated(step, translations)
     links = []
     for seed in seeds:
         for name, aligned in system.run(corpus, seed).items():
-            links += _links(name, TRANSLATION_TIER, corpus[name].translation, aligned, seed)
+            links += _links(name, TRANSLATION_TIER, words.get(name, {}), aligned, seed)
     return _publish(step, sound.segments, links, seeds[0])
 
 
@@ -71,7 +72,8 @@ def alignment_pause_aware_transcription(
     links = []
     for name, words in _spoken_words(step, transcriptions, conventions).items():
         if name in spoken:
-            links += _links(name, WORD_TIER, words, share_out(words, spoken[name].speech), 0)
+            aligned = share_out(words, spoken[name].speech)
+            links += _links(name, WORD_TIER, dict(enumerate(words)), aligned, 0)
     return _publish(step, sound.segments, links, 0)
 
 
@@ -137,10 +139,12 @@ def _spoken_words(
     }
 
 
-def _links(name: str, tier: str, words: Sequence[str], aligned: Alignment, seed: int) -> list[Link]:
+def _links(
+    name: str, tier: str, words: Mapping[int, str], aligned: Alignment, seed: int
+) -> list[Link]:
     return [
         Link(name, tier, position, word, start / FRAMES_PER_S, end / FRAMES_PER_S, seed)
-        for position, (word, spans) in enumerate(zip(words, aligned, strict=True))
+        for (position, word), spans in zip(words.items(), aligned, strict=True)
         for start, end in spans
     ]
 

@@ -23,6 +23,7 @@ from unwritten_corpus.corpora.speaker_channels import ChannelChoice, SpeakerChan
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import Interval, Problem, SpeechCorpus, Transcription, Utterance
+from unwritten_corpus.spelling import Conventions, translation_forms, translation_words
 from unwritten_corpus.statistics import TextStatistics, text_statistics
 
 _CUTTING_VERSION = 3
@@ -35,6 +36,8 @@ class WrittenTranslation:
     """The utterance's id."""
     text: str
     """Its translation."""
+    positions: tuple[int, ...]
+    """The places of the words that translate speech, from 0. Notes and punctuation do not."""
 
 
 @dataclass(frozen=True)
@@ -137,18 +140,24 @@ def _cut_recordings(
     return items, problems
 
 
-@recipe("corpus", makes=WrittenTranslations, version=1)
-def written_translations(step: Step, utterances: Utterances) -> Outcome:
+@recipe("corpus", makes=WrittenTranslations, version=2)
+def written_translations(
+    step: Step, utterances: Utterances, *, conventions: Conventions
+) -> Outcome:
     """The translations alone, which is all the text that most systems see."""
-    translated = [item for item in step.read(utterances) if item.translation]
-    step.write(WrittenTranslation, [WrittenTranslation(u.id, u.translation) for u in translated])
+    rows = []
+    for item in step.read(utterances):
+        forms = translation_forms(item.translation, conventions)
+        if positions := tuple(k for k, form in enumerate(forms) if form):
+            rows.append(WrittenTranslation(item.id, item.translation, positions))
+    step.write(WrittenTranslation, rows)
     return Outcome()
 
 
 @recipe(
     "gold",
     makes=Transcriptions,
-    version=2,
+    version=3,
     checks=[Check("gloss_lengths", "Each gloss has as many words as its transcription.")],
 )
 def transcriptions(step: Step, files: CorpusFiles, *, corpus: Corpus) -> Outcome:
@@ -158,7 +167,7 @@ def transcriptions(step: Step, files: CorpusFiles, *, corpus: Corpus) -> Outcome
     return Outcome(problems=list(checks.gloss_mismatches(rows)))
 
 
-@recipe("report", makes=Statistics, version=2)
+@recipe("report", makes=Statistics, version=3)
 def corpus_statistics(
     step: Step, transcriptions: Transcriptions | None, translations: WrittenTranslations
 ) -> Outcome:
@@ -168,7 +177,7 @@ def corpus_statistics(
     """
     sides = {
         "transcription": [row.as_written.split() for row in step.read(transcriptions)],
-        "translation": [row.text.split() for row in step.read(translations)],
+        "translation": [translation_words(row.text) for row in step.read(translations)],
     }
     rows = [text_statistics(side, sentences) for side, sentences in sides.items() if sentences]
     step.write(TextStatistics, rows)

@@ -74,7 +74,7 @@ class ZrcReference(Table[Interval]):
     row = Interval
 
 
-@recipe("gold", makes=GoldTimes, version=1, checks=_CHECKS)
+@recipe("gold", makes=GoldTimes, version=2, checks=_CHECKS)
 def gold_times(
     step: Step, files: CorpusFiles, segments: AudioSegments, *, corpus: Corpus
 ) -> Outcome:
@@ -86,7 +86,9 @@ def gold_times(
     translations = {item.id: item.translation for item in as_read.utterances}
     problems = [
         *checks.irregular_times(as_read.times, n_frames),
-        *checks.text_mismatches(as_read.times, transcriptions, translations),
+        *checks.text_mismatches(
+            as_read.times, transcriptions, translations, corpus.source.conventions
+        ),
     ]
     tiers: dict[str, list[Interval]] = {}
     for interval in as_read.times:

@@ -20,6 +20,15 @@ def translation_texts(step: Step, translations: WrittenTranslations | None) -> d
     return {row.utterance_id: row.text for row in step.read(translations)}
 
 
+def translated(step: Step, translations: WrittenTranslations | None) -> dict[str, dict[int, str]]:
+    """The words of each translation that systems are given, by position. Notes are left out."""
+    by_utterance = {}
+    for row in step.read(translations):
+        words = translation_words(row.text)
+        by_utterance[row.utterance_id] = {position: words[position] for position in row.positions}
+    return by_utterance
+
+
 def spoken(
     step: Step,
     sound: Sound,
@@ -33,7 +42,7 @@ def spoken(
     from unwritten_corpus.pauses import complement
 
     recordings = audio.recordings(step, sound.segments)
-    texts = translation_texts(step, translations)
+    texts = translated(step, translations)
     if silences:
         pauses = _frames(tier(step.read(silences), SILENCE_TIER))
         speech = {
@@ -43,9 +52,7 @@ def spoken(
     else:
         speech = _frames(tier(step.read(sound.segments), audio.SPEECH_TIER))
     return {
-        name: Spoken(
-            tuple(translation_words(texts.get(name, ""))), log_mel, tuple(speech.get(name, ()))
-        )
+        name: Spoken(tuple(texts.get(name, {}).values()), log_mel, tuple(speech.get(name, ())))
         for name, log_mel in zip(recordings, audio.spectra(step, sound), strict=True)
         if not recordings[name].silent
     }
@@ -88,10 +95,9 @@ def unsegmented(
     else:
         for name, intervals in units(step, source).items():
             symbols[name] = tuple(unit.label for unit in intervals)
-    texts = translation_texts(step, translations)
+    texts = translated(step, translations)
     return {
-        name: Unsegmented(tuple(translation_words(texts.get(name, ""))), symbols[name])
-        for name in symbols
+        name: Unsegmented(tuple(texts.get(name, {}).values()), symbols[name]) for name in symbols
     }
 
 

@@ -20,6 +20,7 @@ from unwritten_assets.common.settings import (
     as_mistake,
     distinct_names,
 )
+from unwritten_corpus.corpora.base import Source
 from unwritten_corpus.errors import suggestion
 from unwritten_corpus.outside import OutsideCode
 from unwritten_corpus.spelling import GRIKO_2018, Conventions, Meaning, checked_change
@@ -162,6 +163,11 @@ class SpeechSettings(CorpusSettings):
     """[Aligning speech with its translation](aligners.md)."""
     words: WordTask = WordTask()
     """[Discovering words](segmenters.md)."""
+
+    @property
+    def source(self) -> Source:
+        # Readers need only the marks, so that a new alphabet has nothing read again.
+        return replace(super().source, conventions=replace(self.spelling, alphabet=()))
 
     @property
     def spelling(self) -> Conventions:

@@ -19,7 +19,7 @@ from unwritten_assets.speech.corpus import Transcriptions, Units, Utterances, Wr
 from unwritten_corpus.records import FRAMES_PER_S, UNIT_TIER, WORD_TIER, Interval, Span
 from unwritten_corpus.segments import Word, by_seed, read_classes, write_classes
 from unwritten_corpus.spelling import Conventions
-from unwritten_models.speech.inputs import Alignment, Cuts, Spoken, Unsegmented
+from unwritten_models.speech.inputs import Cuts, Spoken, Unsegmented
 from unwritten_models.speech.protocols import AudioSegmenter, Segmenter
 
 CLASSES = "_classes.txt"
@@ -117,7 +117,7 @@ def words_from_audio(
     seeds: Sequence[int],
 ) -> Outcome:
     corpus = inputs.spoken(step, sound, translations)
-    variants = _with_alignments(step, corpus, aligner) if aligner else [corpus]
+    variants = _with_alignments(step, corpus, translations, aligner) if aligner else [corpus]
     units = inputs.units(step, spelling)
     discovered = []
     for seed, variant in system.runs(variants, seeds):
@@ -175,17 +175,21 @@ def _with_attention(
 
 
 def _with_alignments(
-    step: Step, corpus: Mapping[str, Spoken], aligner: Links
+    step: Step,
+    corpus: Mapping[str, Spoken],
+    translations: WrittenTranslations | None,
+    aligner: Links,
 ) -> list[dict[str, Spoken]]:
     """The corpus once for each run of the aligner."""
+    words = inputs.translated(step, translations)
     variants = []
     for run in by_seed(step.read(aligner)):
         variant = {}
         for name, utterance in corpus.items():
-            aligned: Alignment = [[] for _ in utterance.translation]
+            aligned: dict[int, list[Span]] = {position: [] for position in words.get(name, {})}
             for link in run.get(name, []):
                 aligned[link.position].append(link.frames)
-            variant[name] = replace(utterance, alignment=aligned)
+            variant[name] = replace(utterance, alignment=list(aligned.values()))
         variants.append(variant)
     return variants
 

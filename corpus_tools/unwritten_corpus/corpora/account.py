@@ -8,6 +8,7 @@ from pathlib import Path
 
 from unwritten_corpus.annotations.reading import SUFFIXES
 from unwritten_corpus.corpora.base import Format, Source
+from unwritten_corpus.corpora.pause_labels import without_pauses
 from unwritten_corpus.errors import InputError, UnreachableError
 from unwritten_corpus.media.kinds import kind_by_name, media_kind
 from unwritten_corpus.records import Problem, SignCorpus, SpeechCorpus
@@ -92,6 +93,7 @@ def read_corpus(form: Format, source: Source) -> SignCorpus | SpeechCorpus:
         media = {clip.media for clip in found.clips}
     else:
         media = {*found.uncut, *(utterance.media for utterance in found.utterances)}
+        found = without_pauses(found, source.conventions)
     texts = (path for path in form.files(source) if not media_kind(path))
     used = {*texts, *(root / name for name in media)}
     named = {problem.item_id for problem in found.problems}

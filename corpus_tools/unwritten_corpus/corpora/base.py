@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from unwritten_corpus.records import SignCorpus, SpeechCorpus
+from unwritten_corpus.spelling import Conventions
 
 Kind = Literal["sign", "speech"]
 
@@ -42,6 +43,7 @@ class Source:
     columns: Mapping[str, str] = field(default_factory=dict, hash=False)
     times_per_second: float | None = None
     split_files: Mapping[str, Path] = field(default_factory=dict, hash=False)
+    conventions: Conventions = field(default_factory=Conventions)
     others: tuple[Path, ...] = field(default=(), compare=False)
 
     @property

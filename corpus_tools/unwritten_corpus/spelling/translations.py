@@ -1,22 +1,21 @@
 """Cutting a translation into the words that are aligned."""
 
 import regex
+from icu4py.breakers import WordBreaker
 
 from unwritten_corpus.spelling.conventions import Conventions
 from unwritten_corpus.spelling.marks import find_marks
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
-_HAS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
-_UNIT = regex.compile(
-    rf"[\p{{Katakana}}ー]+|\p{{Hiragana}}+|(?:(?=[{_UNSPACED}])(?=[\p{{L}}\p{{N}}])\X)"
-    rf"|(?:(?![{_UNSPACED}])[\p{{L}}\p{{N}}\p{{M}}])+"
+_UNSPACED = regex.compile(
+    r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 )
+_OPENING = regex.compile(r"[\p{Ps}\p{Pi}]")
 _CORE = regex.compile(r"[\p{L}\p{N}](?:.*[\p{L}\p{N}\p{M}])?")
 
 
 def translation_words(text: str) -> list[str]:
     """What stands between spaces, cut further in scripts that have none. Nothing is left out."""
-    if not _HAS_UNSPACED.search(text):
+    if not _UNSPACED.search(text):
         return text.split()
     return [unit for stretch in text.split() for unit in _units(stretch)]
 
@@ -41,7 +40,12 @@ def translation_forms(text: str, conventions: Conventions) -> list[str]:
 
 
 def _units(stretch: str) -> list[str]:
-    if not _HAS_UNSPACED.search(stretch):
+    """The words of ICU's dictionaries. Punctuation stays on its word, as in spaced text."""
+    if not _UNSPACED.search(stretch):
         return [stretch]
-    starts = [0, *[unit.start() for unit in _UNIT.finditer(stretch)][1:]]
-    return [stretch[a:b] for a, b in zip(starts, [*starts[1:], None], strict=True)]
+    units = [""]
+    for piece in WordBreaker(stretch, "und"):
+        if _CORE.search(units[-1]) and (_CORE.search(piece) or _OPENING.match(piece)):
+            units.append("")
+        units[-1] += piece
+    return units

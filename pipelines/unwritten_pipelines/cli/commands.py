@@ -38,14 +38,10 @@ def demo(folder: Annotated[Path, typer.Argument(help="Where to put it.")] = _DEM
 @app.command()
 def init(folder: Annotated[Path, typer.Argument(help="The folder that holds a corpus.")]) -> None:
     """Look at a corpus, and write a commented project file in the current folder."""
-    from unwritten_pipelines.cli.init.writing import print_unused, write_project_file
+    from unwritten_pipelines.cli.init.writing import print_proposal, write_project_file
 
     proposal = write_project_file(folder, Path(_PROJECT_FILE))
-    print(f"Wrote {_PROJECT_FILE}:\n", *proposal.lines, "", sep="\n")
-    if proposal.questions:
-        print(f"Open it and choose {', '.join(proposal.questions)}, where it says CHOOSE.")
-    else:
-        print_unused(Path(_PROJECT_FILE))
+    print_proposal(proposal, Path(_PROJECT_FILE))
     print(f"Next:\n\n    {_command('run', _HERE)}")
 
 

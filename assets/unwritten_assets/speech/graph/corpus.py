@@ -43,7 +43,9 @@ def add_corpus(graph: Graph, settings: SpeechSettings, contents: Contents) -> Co
 
     files = graph.add(corpus(corpus=source), watches=watched)
     utterances = graph.add(texts.utterances(files, corpus=source, channel=channel), watches=watched)
-    translations = graph.add(texts.written_translations(utterances))
+    translations = graph.add(
+        texts.written_translations(utterances, conventions=source.source.conventions)
+    )
     segments = graph.add(audio.audio_segments(utterances, root=source.source.root))
     features = graph.add(audio.acoustic_features(segments))
 

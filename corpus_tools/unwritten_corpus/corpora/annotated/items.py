@@ -21,6 +21,7 @@ from unwritten_corpus.records import (
     Transcription,
     Utterance,
 )
+from unwritten_corpus.spelling import translation_words
 from unwritten_corpus.text import bare, fold, tidy
 
 _TIERS = dict(zip(TIMED_ROLES, (WORD_TIER, TRANSLATION_TIER, SILENCE_TIER), strict=True))
@@ -93,7 +94,7 @@ def _intervals(name: str, sentence: Sentence, zero_s: float) -> Iterator[Interva
             continue
         spans = sorted(spans, key=lambda span: span.start_s)
         if role == "translation_words":
-            spans = _in_written_order(spans, sentence.translation.split(), zero_s)
+            spans = _in_written_order(spans, translation_words(sentence.translation), zero_s)
         for k, span in enumerate(spans):
             label = "" if role == "silences" else tidy(span.text)
             times = (max(round(time - zero_s, 6), 0.0) for time in (span.start_s, span.end_s))

@@ -122,7 +122,7 @@ class _Reading:
         account, choice = self._account, self._choice
         document = read_document(path, self._folder.source.encoding)
         account.note_encoding(path, document.guessed_encoding)
-        tracks, strays = read_tracks(document, choice)
+        tracks, strays = read_tracks(document, choice, self._folder.source.conventions)
         if not tracks and any(tier.filled for tier in document.tiers):
             wanted = choice.transcription + choice.translation or choice.words
             raise InputError(f"{document.no_such_tier(wanted)} Set tiers in the project file.")

@@ -8,6 +8,7 @@ from itertools import groupby
 from unwritten_corpus.annotations.document import Annotation, AnnotationTier, Document, match
 from unwritten_corpus.corpora.base import TierChoice
 from unwritten_corpus.errors import InputError
+from unwritten_corpus.spelling import Conventions, is_no_speech
 from unwritten_corpus.text import tidy
 
 TIMED_ROLES = ("words", "translation_words", "silences")
@@ -41,7 +42,9 @@ class Track:
         return range(first, bisect_left(self.sentences, span.end_s, key=lambda s: s.start_s))
 
 
-def read_tracks(document: Document, choice: TierChoice) -> tuple[list[Track], list[str]]:
+def read_tracks(
+    document: Document, choice: TierChoice, conventions: Conventions
+) -> tuple[list[Track], list[str]]:
     """Each speaker's sentences, and a note of each annotation that belongs to none."""
     tracks = [
         Track(tier, _mark(tier, choice.transcription), _sentences(tier, "transcription"))
@@ -51,7 +54,9 @@ def read_tracks(document: Document, choice: TierChoice) -> tuple[list[Track], li
     _add_translations(document, choice, tracks)
     if not tracks:
         words = document.pick(choice.words)
-        tracks = [Track(tier, _mark(tier, choice.words), [*_runs(tier)]) for tier in words]
+        tracks = [
+            Track(tier, _mark(tier, choice.words), [*_runs(tier, conventions)]) for tier in words
+        ]
     if len(tracks) > 1:
         tracks = [replace(t, mark=t.mark or t.tier.participant or t.tier.name) for t in tracks]
     strays = []
@@ -65,7 +70,7 @@ def read_tracks(document: Document, choice: TierChoice) -> tuple[list[Track], li
                 near = (t.sentences[k] for t in owners for k in t.overlapping(span))
                 if sentence := max(near, key=_overlap_with(span), default=None):
                     sentence.timed.setdefault(role, []).append(span)
-                elif role != "silences":
+                elif role != "silences" and not is_no_speech(span.text, conventions):
                     text = tidy(span.text)[:60]
                     strays.append(f'"{text}" at {span.start_s:g} s on {tier.name}')
     return tracks, strays
@@ -132,9 +137,11 @@ def _sentences(tier: AnnotationTier, role: str) -> list[Sentence]:
     return sentences
 
 
-def _runs(tier: AnnotationTier) -> Iterator[Sentence]:
+def _runs(tier: AnnotationTier, conventions: Conventions) -> Iterator[Sentence]:
     run: list[Sentence] = []
     for word in _sentences(tier, "transcription"):
+        if is_no_speech(word.transcription, conventions):
+            continue
         if run and word.start_s - run[-1].end_s >= _SENTENCE_PAUSE_S:
             yield _joined(run)
             run = []

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from unwritten_corpus.records import Problem
 from unwritten_corpus.storage.listing import relative_name
 from unwritten_corpus.text import tidy
 
@@ -13,7 +14,6 @@ MOST_CHOICES = 40
 HINTS = {
     "speech": [
         '# channel = 1  # or "left" or "right". The default is the mean of all channels.',
-        '# alphabet = ["ng", "ts"]  # Graphemes that are written with several letters.',
     ],
     "sign": [
         "# crop = [0, 0, 640, 480]  # Left, top, width and height of the signer, in pixels.",
@@ -24,10 +24,16 @@ HINTS = {
 
 @dataclass
 class Proposal:
-    """The lines of a project file. `questions` name what the user has yet to choose."""
+    """The lines of a project file. `questions` name what the user has yet to choose.
+
+    With no questions, the corpus `name` is read, which shows `problems` or fails with `trouble`.
+    """
 
     lines: list[str] = field(default_factory=list)
     questions: list[str] = field(default_factory=list)
+    name: str = ""
+    problems: list[Problem] = field(default_factory=list)
+    trouble: str = ""
 
     def ask(self, what: str, note: str, choices: Sequence[str]) -> None:
         self.questions.append(what)

@@ -18,6 +18,7 @@ from unwritten_corpus.storage.digests import signature
 from unwritten_pipelines.cli.console import print_account
 from unwritten_pipelines.cli.init.annotated import propose_reading
 from unwritten_pipelines.cli.init.layouts import Layout, layouts
+from unwritten_pipelines.cli.init.letters import spelling_lines
 from unwritten_pipelines.cli.init.proposal import HINTS, Proposal, quoted_path
 from unwritten_pipelines.project import load_project
 
@@ -46,28 +47,46 @@ def write_project_file(corpus: Path, file: Path) -> Proposal:
         f"output = {quoted_path(output, here)}",
         "",
     ]
-    file.write_text("\n".join(proposal.lines) + "\n", encoding="utf-8")
+    _write(proposal, file)
+    if not proposal.questions:
+        _try_reading(proposal, file)
     return proposal
 
 
-def print_unused(file: Path) -> None:
-    """The check that a run of this project will show."""
+def print_proposal(proposal: Proposal, file: Path) -> None:
+    print(f"Wrote {file}:\n", *proposal.lines, "", sep="\n")
+    if proposal.questions:
+        print(f"Open it and choose {', '.join(proposal.questions)}, where it says CHOOSE.")
+    if proposal.trouble:
+        print(f"As it stands, the corpus cannot be run. {proposal.trouble}\n")
+    if proposal.problems:
+        print_account(f"{proposal.name} fails {INPUTS_USED}:", proposal.problems)
+        print()
+
+
+def _write(proposal: Proposal, file: Path) -> None:
+    file.write_text("\n".join(proposal.lines) + "\n", encoding="utf-8")
+
+
+def _try_reading(proposal: Proposal, file: Path) -> None:
+    """Read the corpus as a run will, for the check that it will show and for its spelling."""
     project = load_project(file)
     try:
         for trouble in project.troubles.values():
             raise trouble
-        ((name, settings),) = project.corpora.items()
+        ((proposal.name, settings),) = project.corpora.items()
         found = Corpus(settings.format, settings.source).read()
     except InputError as error:
-        print(f"As it stands, the corpus cannot be run. {error}\n")
+        proposal.trouble = str(error)
         return
     items = found.clips if isinstance(found, SignCorpus) else found.utterances
     names = dict.fromkeys(item.media for item in items)
     lost = (name for name in names if not signature(settings.source.root / name))
-    problems = [*(Problem(INPUTS_USED, name, "is not there") for name in lost), *found.problems]
-    if problems:
-        print_account(f"{name} fails {INPUTS_USED}:", problems)
-        print()
+    proposal.problems += [Problem(INPUTS_USED, name, "is not there") for name in lost]
+    proposal.problems += found.problems
+    if not isinstance(found, SignCorpus):
+        proposal.lines += spelling_lines(found, settings.source.conventions)
+        _write(proposal, file)
 
 
 def _propose(proposal: Proposal, found: list[Layout], here: Path) -> None:
