@@ -1,6 +1,6 @@
 """A speech corpus's results for ELAN, Praat, a spreadsheet and Kaldi."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -88,7 +88,8 @@ def kaldi(
     """Kaldi data folders for the whole corpus and each split, over 16 kHz mono recordings."""
     media = MediaMemo(step, root, _KALDI_VERSION)
     items = _usable(step, utterances, segments, transcriptions)
-    rows = {row.utterance_id: row for row in _rows(step, segments, items, root, media)}
+    groups = [*_by_channel(items, {item.id: item.channel for item in step.read(utterances)})]
+    rows = {row.utterance_id: row for row in _rows(step, segments, groups, root, media)}
     for subset, names in subsets(step.read(utterances)).items():
         write_data_folder(step.folder / subset, [rows[name] for name in names if name in rows])
     return Outcome({"utterances": len(rows)}, media.problems)
@@ -109,19 +110,22 @@ def _usable(
     ]
 
 
-def _by_channel(items: Sequence[Exported]) -> Iterator[tuple[str, list[Exported]]]:
+def _by_channel(
+    items: Sequence[Exported], channels: Mapping[str, int | None]
+) -> Iterator[tuple[Utterance, list[Exported]]]:
     """To Kaldi, each channel that speakers are heard on is a recording with a name of its own."""
     for media, group in by_media(items).items():
-        channels = dict.fromkeys(exported.item.channel for exported in group)
-        for channel in channels:
-            name = f"{media}-channel{channel}" if channel and len(channels) > 1 else media
-            yield name, [exported for exported in group if exported.item.channel == channel]
+        heard = dict.fromkeys(channels[exported.item.id] for exported in group)
+        for channel in heard:
+            name = f"{media}-channel{channel}" if channel and len(heard) > 1 else media
+            whole = Utterance(id=name, media=media, digest=group[0].item.digest, channel=channel)
+            yield whole, [exported for exported in group if channels[exported.item.id] == channel]
 
 
 def _rows(
     step: Step,
     segments: AudioSegments,
-    items: Sequence[Exported],
+    groups: Sequence[tuple[Utterance, list[Exported]]],
     root: Path,
     media: MediaMemo,
 ) -> Iterator[Segment]:
@@ -140,9 +144,8 @@ def _rows(
                 file.write(block)
         return {"wav": file_digest(cached(whole))}
 
-    for name, group in tracked(list(_by_channel(items)), "recordings converted"):
-        first = group[0].item
-        whole = Utterance(id=name, media=first.media, digest=first.digest, channel=first.channel)
+    for whole, group in tracked(groups, "recordings converted"):
+        name, first = whole.id, group[0].item
         if (first.start_s, first.end_s) == (None, None):
             wav = step.path(segments) / recordings[first.id].file
         else:

@@ -1,4 +1,4 @@
-"""What an ELAN, Praat or subtitle file holds, and picking its tiers."""
+"""What an ELAN, Praat, FLEx, subtitle or text file holds, and picking its tiers."""
 
 import re
 from collections.abc import Sequence
@@ -34,6 +34,8 @@ class AnnotationTier:
     """`root` names the topmost tier that this one depends on, or itself.
 
     `gaps` says that an empty annotation is only the space between two others, as in Praat.
+    `is_ordinal` says that its times are only places in an order, as those of a text's lines are.
+    `recordings` are the folded stems of those that it may belong to, if its file has others too.
     """
 
     name: str
@@ -43,6 +45,9 @@ class AnnotationTier:
     root: str = ""
     participant: str = ""
     gaps: bool = True
+    language: str = ""
+    is_ordinal: bool = False
+    recordings: tuple[str, ...] | None = None
 
     @property
     def filled(self) -> list[Annotation]:
@@ -52,7 +57,8 @@ class AnnotationTier:
     def is_timed(self) -> bool:
         """Whether most of its annotations have times of their own."""
         filled = self.filled
-        return 2 * sum(annotation.within is None for annotation in filled) > len(filled)
+        n_timed = sum(annotation.within is None for annotation in filled)
+        return not self.is_ordinal and 2 * n_timed > len(filled)
 
 
 @dataclass(frozen=True)
@@ -66,13 +72,14 @@ class MediaLink:
 
 @dataclass(frozen=True)
 class Document:
-    """`extent_s` is the time domain of a TextGrid."""
+    """`extent_s` is the time domain of a TextGrid. `left_out` names what no tier could take."""
 
     path: Path
     tiers: tuple[AnnotationTier, ...]
     links: tuple[MediaLink, ...] = ()
     extent_s: tuple[float, float] = (0, 0)
     guessed_encoding: str = ""
+    left_out: tuple[str, ...] = ()
 
     @property
     def labels(self) -> list[str]:

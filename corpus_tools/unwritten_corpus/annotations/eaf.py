@@ -47,6 +47,7 @@ def read_eaf(path: Path) -> Document:
             root=parent.root if parent else name,
             participant=element.get("PARTICIPANT") or (parent.participant if parent else ""),
             gaps=False,
+            language=element.get("LANG_REF", ""),
         )
     return Document(path, tuple(tiers[name] for name in elements), _links(path, header))
 

@@ -30,7 +30,7 @@ def read_xml(path: Path, until: str = "") -> Element:
     def start(tag: str, attributes: dict[str, str]) -> None:
         nonlocal depth
         if (depth := depth + 1) > MAX_DEPTH:
-            refuse(f"elements are nested past the limit of {MAX_DEPTH}. Save it again from ELAN.")
+            refuse(f"elements are nested past the limit of {MAX_DEPTH}. Save it again.")
         builder.start(tag, attributes)
 
     def end(tag: str) -> None:

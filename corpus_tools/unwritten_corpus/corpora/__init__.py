@@ -15,6 +15,8 @@ FORMATS: dict[str, Format] = {
     "elan": annotated.ELAN,
     "textgrid": annotated.PRAAT,
     "subtitles": annotated.SUBTITLES,
+    "flex": annotated.FLEX_TEXTS,
+    "text": annotated.TEXTS,
 }
 
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from unwritten_corpus.annotations.reading import SUFFIXES
+from unwritten_corpus.annotations.reading import FLEX, SUFFIXES
+from unwritten_corpus.corpora.annotated.saymore import why_not_session
 from unwritten_corpus.corpora.base import Format, Source
 from unwritten_corpus.corpora.pause_labels import without_pauses
 from unwritten_corpus.errors import InputError, UnreachableError
@@ -92,7 +93,8 @@ def read_corpus(form: Format, source: Source) -> SignCorpus | SpeechCorpus:
             found = replace(found, clips=tuple(clips))
         media = {clip.media for clip in found.clips}
     else:
-        media = {*found.uncut, *(utterance.media for utterance in found.utterances)}
+        media = {*found.uncut, *(item.media for item in found.utterances)}
+        media |= {text.media for text in found.untimed}
         found = without_pauses(found, source.conventions)
     texts = (path for path in form.files(source) if not media_kind(path))
     used = {*texts, *(root / name for name in media)}
@@ -152,7 +154,8 @@ def _unused_folder(folder: Path, names_all: bool) -> Iterator[tuple[Path, str]]:
         files = [entry for entry in files if _could_be_input(entry)]
     if len(files) > _FILES_NAMED:
         example = relative_name(files[0].path, folder)
-        yield folder, f"is a folder of which nothing is read, such as {example}"
+        reason = f"is a folder of which nothing is read, such as {example}"
+        yield folder, why_not_session(folder) or reason
     elif files:
         yield from ((entry.path, _reason(entry)) for entry in files)
     elif names_all:
@@ -161,7 +164,7 @@ def _unused_folder(folder: Path, names_all: bool) -> Iterator[tuple[Path, str]]:
 
 def _could_be_input(entry: FolderEntry) -> bool:
     path = entry.path
-    is_text = path.suffix.lower() in (*SUFFIXES, *TABLE_SUFFIXES, ".txt")
+    is_text = path.suffix.lower() in (*SUFFIXES, FLEX, *TABLE_SUFFIXES, ".txt")
     return is_text or bool(kind_by_name(path)) or entry.kind is EntryKind.DANGLING
 
 
@@ -169,10 +172,12 @@ def _reason(entry: FolderEntry) -> str:
     suffix = entry.path.suffix.lower()
     if entry.kind is not EntryKind.FILE:
         return entry.kind.value
-    if suffix in SUFFIXES:
+    if suffix in (*SUFFIXES, FLEX):
         return "is an annotation file that the corpus's format and path do not take in"
     if suffix in TABLE_SUFFIXES:
         return "is a table that the corpus's format and path do not take in"
     if kind_by_name(entry.path):
-        return "is a recording in which no sentence that was read lies"
+        return (
+            why_not_session(entry.path) or "is a recording in which no sentence that was read lies"
+        )
     return _UNKNOWN

@@ -11,7 +11,8 @@ from unwritten_corpus.text import fold
 
 _KIND_OF_FILE = re.compile(
     r"""\.+ | (audio|sound|wave?|mp[34]|flac|video|movie|media|recording|clip|raw|original|data
-    |file|corpus|elan|eaf|praat|textgrid|an+ota\w*|trans[ck]ri\w*|subtitle|srt|vtt|metadata|table)
+    |file|corpus|elan|eaf|praat|textgrid|an+ota\w*|trans[ck]ri\w*|subtitle|srt|vtt|metadata|table
+    |flex(text)?|te?xt|lab|label)
     s?([\W_]?(files?|data|\d+k(hz)?))?""",
     re.VERBOSE,
 )
@@ -33,7 +34,7 @@ def is_other_session(
     `found_in` and `asked_from` are the folders that lead to the recording and to the file that
     asks for it, from the last one that they share. `path_given` are those of its relative path.
     """
-    found, asking, given = _sessions(found_in), _sessions(asked_from), _sessions(path_given)
+    found, asking, given = map(telling_folders, (found_in, asked_from, path_given))
     is_counted = bool(_COUNTED.fullmatch(fold(name)))
     if given and given[-1] not in found and (is_counted or differ_in_digits(given, found)):
         return True
@@ -49,6 +50,6 @@ def differ_in_digits(names: Iterable[str], others: Iterable[str]) -> bool:
     return any(re.sub(r"\d+", "0", name) in shapes for name in ours - theirs)
 
 
-def _sessions(folders: Sequence[str]) -> list[str]:
+def telling_folders(folders: Sequence[str]) -> list[str]:
     """The names that say more than what kind of file a folder holds."""
     return [name for name in map(fold, folders) if not _KIND_OF_FILE.fullmatch(name)]

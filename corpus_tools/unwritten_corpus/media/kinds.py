@@ -23,6 +23,7 @@ _PREFERENCE = {suffix: k for k, suffix in enumerate((*_AUDIO, *_VIDEO))}
 _NEVER_MEDIA = (
     *(".eaf", ".textgrid", ".srt", ".vtt", ".txt", ".lab", ".csv", ".tsv", ".xlsx", ".xml"),
     *(".json", ".md", ".pdf", ".docx", ".zip", ".npy", ".pt", ".pose", ".parquet", ".py"),
+    *(".flextext", ".meta", ".session"),
 )
 
 

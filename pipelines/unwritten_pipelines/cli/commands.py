@@ -47,7 +47,7 @@ def init(folder: Annotated[Path, typer.Argument(help="The folder that holds a co
 
 @app.command()
 def inspect(
-    file: Annotated[Path, typer.Argument(help="An ELAN, Praat or subtitle file, or a table.")],
+    file: Annotated[Path, typer.Argument(help="An annotation file, a text or a table.")],
     tier: Annotated[str | None, typer.Option(help="A name, a pattern or type:NAME.")] = None,
     encoding: Annotated[str, typer.Option(help="For text that is no Unicode.")] = "",
 ) -> None:

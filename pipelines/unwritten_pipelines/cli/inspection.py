@@ -6,8 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from unwritten_corpus.annotations.document import Document
-from unwritten_corpus.annotations.reading import SUFFIXES, has_suffix, read_document
+from unwritten_corpus.annotations.reading import (
+    FLEX,
+    PLAIN_TEXTS,
+    SUFFIXES,
+    TXT,
+    has_suffix,
+    read_document,
+)
 from unwritten_corpus.corpora.account import Account
+from unwritten_corpus.corpora.annotated.folders import Folder
 from unwritten_corpus.corpora.base import Source
 from unwritten_corpus.corpora.table import reader as table
 from unwritten_corpus.corpora.table.columns import columns_line
@@ -21,11 +29,13 @@ from unwritten_pipelines.project_file import FILE_NAME, read_common_settings, re
 
 def inspect_file(path: Path, tier: str | None, encoding: str = "") -> None:
     if path.is_dir() or kind_by_name(path):
-        raise InputError(f"{path}: give an .eaf, .TextGrid, .srt or .vtt file, or a table.")
+        raise InputError(f"{path}: give an annotation file, a text or a table.")
     source = _source(path.resolve())
     source = replace(source, encoding=encoding or source.encoding)
-    if has_suffix(path, SUFFIXES):
-        _inspect_document(source, tier)
+    if has_suffix(path, (*SUFFIXES, FLEX)):
+        _inspect_document(source, read_document(source.path, source.encoding), tier)
+    elif has_suffix(path, PLAIN_TEXTS) and (document := _as_text(source)):
+        _inspect_document(source, document, tier)
     else:
         _inspect_table(source, tier)
 
@@ -43,17 +53,33 @@ def _source(path: Path) -> Source:
     return Source(path)
 
 
-def _inspect_document(source: Source, tier: str | None) -> None:
-    document = read_document(source.path, source.encoding)
+def _as_text(source: Source) -> Document | None:
+    """With the texts beside it, if it has a recording. None for a .txt that is a table."""
+    folder = Folder(source, PLAIN_TEXTS)
+    if folder.recordings(source.path):
+        return folder.read(source.path)
+    if has_suffix(source.path, (TXT,)):
+        with suppress(InputError):
+            table.contents(source if source.columns else table.proposed(source))
+            return None
+    return read_document(source.path, source.encoding)
+
+
+def _inspect_document(source: Source, document: Document, tier: str | None) -> None:
     if tier is None:
         _print_tiers(document)
     elif tiers := document.pick([tier]):
-        for annotation in (annotation for own in tiers for annotation in own.filled):
-            _print_row(annotation.start_s, annotation.end_s, annotation.text)
+        for own in tiers:
+            for span in own.filled:
+                times_s = (None, None) if own.is_ordinal else (span.start_s, span.end_s)
+                _print_row(*times_s, span.text)
     else:
         raise InputError(f"{source.path}: {document.no_such_tier([tier])}")
-    if document.guessed_encoding:
-        (account := Account(source)).note_encoding(source.path, document.guessed_encoding)
+    account = Account(source)
+    account.note_encoding(source.path, document.guessed_encoding)
+    for note in document.left_out:
+        account.set_aside(source.path, note)
+    if account.problems:
         print_account("Notes:", account.problems, sys.stderr)
 
 
@@ -78,6 +104,7 @@ def _print_tiers(document: Document) -> None:
     for label, tier in zip(document.labels, document.tiers, strict=True):
         filled = tier.filled
         seconds = _number(sum(annotation.end_s - annotation.start_s for annotation in filled))
+        seconds = "" if tier.is_ordinal else seconds
         first = tidy(filled[0].text)[:40] if filled else ""
         rows.append(
             [label, tier.type, tier.parent, tier.participant, str(len(filled)), seconds, first]

@@ -28,7 +28,10 @@ def folder(tmp_path):
 
 def corpus(folder, *lines, format="elan", path="c"):
     write_project(folder.parent, project(format, path, *lines))
-    return Corpus(format, load_project(folder.parent).corpora["field"].source)
+    loaded = load_project(folder.parent)
+    if "field" not in loaded.corpora:
+        raise loaded.troubles["field"]
+    return Corpus(format, loaded.corpora["field"].source)
 
 
 def sentences(found):

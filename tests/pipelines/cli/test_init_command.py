@@ -105,3 +105,15 @@ def test_an_existing_project_file_is_left_alone(folder):
 def test_a_folder_with_no_corpus_is_refused(folder):
     with pytest.raises(InputError, match="holds no ELAN"):
         command("init", folder)
+
+
+@pytest.mark.parametrize(
+    ("names", "format"),
+    [(["a.lab"], "text"), (["README.txt"], "elan"), (["a.txt", "a.srt"], "subtitles")],
+)
+def test_texts_make_a_corpus_only_if_they_are_what_the_recordings_have(folder, names, format):
+    write_tone(folder / "a.wav", 1)
+    for name in names:
+        (folder / name).write_text(CUE if name.endswith("srt") else "nuka tali")
+    assert init(folder)[0]["format"] == format
+    assert "my-corpus/exports" in load_project(folder.parent).stages

@@ -7,7 +7,16 @@ from pathlib import Path
 
 from unwritten_corpus.annotations.document import AnnotationTier, Document, MediaLink, match
 from unwritten_corpus.annotations.eaf import read_links
-from unwritten_corpus.annotations.reading import EAF, SUFFIXES, TEXTGRID, has_suffix
+from unwritten_corpus.annotations.reading import (
+    EAF,
+    FLEX,
+    SUFFIXES,
+    TEXTGRID,
+    TXT,
+    has_suffix,
+    read_document,
+)
+from unwritten_corpus.corpora.annotated import saymore, texts
 from unwritten_corpus.corpora.annotated.pairing import (
     Pairing,
     Place,
@@ -30,35 +39,58 @@ class Folder:
     """One look at a corpus. It reads no more than the headers of files.
 
     `documents` are the annotation files of the corpus's own format. `companions` are its other
-    ELAN and Praat files, which are read for a recording that has no document.
+    ELAN and Praat files, which are read for a recording that has no document. A plain text
+    stands for its whole family in `families`.
     """
 
     def __init__(self, source: Source, suffixes: tuple[str, ...]) -> None:
-        self.source, self._suffixes = source, suffixes
+        self.source, self.suffixes = source, suffixes
         is_one_file = source.path.is_file()
         if is_one_file:
             files = files_under(source.root, strict=False, depth=1)
         else:
             files = files_under(source.path)
-        self._annotation_files = [path for path in files if has_suffix(path, SUFFIXES)]
+        self._own_media = [*filter(_is_session, files)]
+        elsewhere = files_under(source.media) if source.media else []
+        self._media = [*dict.fromkeys([*self._own_media, *filter(_is_session, elsewhere)])]
+        self._annotation_files = [p for p in files if has_suffix(p, (*SUFFIXES, *suffixes))]
+        self.families: dict[Path, texts.Family] = {}
+        if TXT in suffixes:
+            self._gather_texts()
         chosen = [path for path in self._annotation_files if match(source.files, path.name)]
         if is_one_file:
             chosen = [source.path]
         self.documents = [path for path in chosen if is_one_file or has_suffix(path, suffixes)]
         others = {*chosen} - {*self.documents}
         self.companions = [p for p in chosen if p in others and has_suffix(p, (EAF, TEXTGRID))]
-        self._own_media = [path for path in files if media_kind(path)]
-        elsewhere = files_under(source.media) if source.media else []
-        self._media = [*dict.fromkeys([*self._own_media, *filter(media_kind, elsewhere)])]
-        links = {path: _links_of(path) for path in [*self._annotation_files, *chosen]}
-        self._pairing = Pairing(links, self._media, source.kind == "sign", source.media)
+        # A FLEx text and the ELAN file that it came from are no rivals for their recording.
+        self._pairings: dict[Path, Pairing] = {}
+        for is_timed_format in (True, False):
+            paths = [*self._annotation_files, *chosen]
+            links = {p: _links_of(p) for p in paths if has_suffix(p, SUFFIXES) == is_timed_format}
+            if links:
+                pairing = Pairing(links, self._media, source.kind == "sign", source.media)
+                self._pairings |= dict.fromkeys(links, pairing)
+
+    def read(self, path: Path) -> Document:
+        if path not in self.families:
+            return read_document(path, self.source.encoding)
+        recording = next((found.path for found in self.recordings(path)), None)
+        names = (Path(relative_name(own, self.source.root)) for own in (path, recording or path))
+        inside = (name for name in names if ".." not in name.parts)
+        speaker = next(filter(None, map(texts.speaker_of, inside)), "")
+        return texts.read_family(self.families[path], recording, speaker, self.source.encoding)
 
     def kind(self) -> Kind | None:
         """None where the files would suit either."""
         source = self.source
         if source.kind:
             return source.kind
-        if source.tiers.transcription or source.tiers.words or self._suffixes == (TEXTGRID,):
+        if (
+            source.tiers.transcription
+            or source.tiers.words
+            or self.suffixes in ((TEXTGRID,), (FLEX,))
+        ):
             return "speech"
         paths = self._media or [r.path for d in self.documents for r in self.recordings(d)]
         videos = [path for path in paths if media_kind(path) == "video"]
@@ -68,19 +100,22 @@ class Folder:
         return "speech" if paths and not (videos and self.documents) else None
 
     def recordings(self, document: Path) -> list[Recording]:
-        return self._pairing.recordings(document)
+        return self._pairings[document].recordings(document)
 
     def media_files(self, document: Path) -> list[Path]:
         """Those that it needs or, if it has none, those that its links point to."""
         if not (found := self.recordings(document)):
-            return self._pairing.lost_paths(document)
+            return self._pairings[document].lost_paths(document)
         # Speech uses one recording, and the video beside it is too large to digest for nothing.
         uses_one = self.source.kind == "speech" and not self.source.cameras
+        uses_one = uses_one and not has_suffix(document, (FLEX,))
         return [recording.path for recording in (found[:1] if uses_one else found)]
 
     def recording_for(self, document: Document, tier: AnnotationTier) -> Recording:
         """The one that `cameras` gives this tier, or else the only one that it can be."""
         found = self.recordings(document.path)
+        if tier.recordings is not None:
+            found = [r for r in found if _linked_stem(document, r) in tier.recordings]
         cameras = (
             camera
             for tiers, camera in self.source.cameras
@@ -109,6 +144,8 @@ class Folder:
         for document in claiming:
             for recording in self.recordings(document):
                 claimed.setdefault(place_of(recording.path), recording.path)
+                source_place = recording.path.parent, fold(saymore.source_stem(recording.path))
+                claimed.setdefault(source_place, recording.path)
         by_stem = {fold(path.stem): path for path in claimed.values()}
         suffixes = {(fold(path.stem), path.suffix.lower()) for path in claimed.values()}
         free: dict[Place, Path] = {}
@@ -131,16 +168,27 @@ class Folder:
         """The annotation files that `files` does not pick."""
         return [p for p in self._annotation_files if not match(self.source.files, p.name)]
 
+    def _gather_texts(self) -> None:
+        """Of each family, only the file that stands for it stays among the annotation files."""
+        plain = [path for path in self._annotation_files if has_suffix(path, self.suffixes)]
+        for family in texts.families(plain, {fold(path.stem) for path in self._media}):
+            is_given = self.source.path in family.values()
+            self.families[self.source.path if is_given else next(iter(family.values()))] = family
+        timed = [path for path in self._annotation_files if has_suffix(path, SUFFIXES)]
+        self._annotation_files = [*self.families, *timed]
+
     def _are_of_two_sessions(self, one: Path, other: Path) -> bool:
         ours, theirs = (Path(relative_name(p.parent, self.source.root)).parts for p in (one, other))
         return is_other_session(one.stem, found_in=ours, asked_from=theirs)
 
     def _no_recording(self, document: Document, tier: AnnotationTier) -> str:
         names = dict.fromkeys(filter(None, map(link_name, document.links)))
+        if tier.recordings is not None:
+            names = {name: None for name in names if fold(Path(name).stem) in tier.recordings}
         wanted = " or ".join([*names, f"{document.path.stem}.*"])
         reason = f"found no recording for {tier.name}. Put {wanted} beside it, link it, "
         reason += "or set media or cameras in the project file."
-        if namesakes := self._pairing.namesakes(document.path):
+        if namesakes := self._pairings[document.path].namesakes(document.path):
             name = relative_name(namesakes[0], self.source.root)
             reason += f" {name} is not taken, as it may belong to another file or session."
         return reason
@@ -153,15 +201,26 @@ def several_videos(document: Document) -> list[str]:
     return videos if len({Path(name).stem for name in videos}) > 1 else []
 
 
+def _is_session(path: Path) -> bool:
+    return bool(media_kind(path)) and not saymore.why_not_session(path)
+
+
+def _linked_stem(document: Document, recording: Recording) -> str:
+    name = "" if recording.link is None else link_name(document.links[recording.link])
+    return fold(Path(name).stem)
+
+
 def _links_of(document: Path) -> tuple[MediaLink, ...]:
-    return _links(document, signature(document)) if has_suffix(document, (EAF,)) else ()
+    return _links(document, signature(document)) if has_suffix(document, (EAF, FLEX)) else ()
 
 
 @lru_cache(maxsize=50_000)
 def _links(document: Path, _signature: str) -> tuple[MediaLink, ...]:
     # A file that cannot be parsed is reported when the corpus is read.
     with suppress(InputError):
-        return read_links(document)
+        return (
+            read_links(document) if has_suffix(document, (EAF,)) else read_document(document).links
+        )
     return ()
 
 

@@ -9,6 +9,7 @@ from unwritten_corpus.annotations.document import Annotation
 from unwritten_corpus.corpora.account import Account
 from unwritten_corpus.corpora.annotated.pairing import Recording
 from unwritten_corpus.corpora.annotated.sentences import TIMED_ROLES, Sentence, Track
+from unwritten_corpus.errors import InputError
 from unwritten_corpus.records import (
     END_SLACK_S,
     MAX_UTTERANCE_CHARS,
@@ -19,6 +20,8 @@ from unwritten_corpus.records import (
     Interval,
     Placement,
     Transcription,
+    UntimedSentence,
+    UntimedText,
     Utterance,
 )
 from unwritten_corpus.spelling import translation_words
@@ -29,8 +32,11 @@ _TIERS = dict(zip(TIMED_ROLES, (WORD_TIER, TRANSLATION_TIER, SILENCE_TIER), stri
 
 def item_id(name: str, start_s: float, mark: str = "") -> str:
     """It goes by time, so that adding an annotation renames no other."""
-    stem = tidy(os.path.splitext(name)[0])  # noqa: PTH122, as the folder is part of it
-    return "_".join(filter(None, [stem, f"{round(1000 * start_s):08}", mark]))
+    return "_".join(filter(None, [_stem(name), f"{round(1000 * start_s):08}", mark]))
+
+
+def _stem(name: str) -> str:
+    return tidy(os.path.splitext(name)[0])  # noqa: PTH122, as the folder is part of it
 
 
 @dataclass
@@ -42,11 +48,17 @@ class Items:
     placements: list[Placement] = field(default_factory=list)
     transcriptions: list[Transcription] = field(default_factory=list)
     times: list[Interval] = field(default_factory=list)
+    untimed: list[UntimedText] = field(default_factory=list)
 
     def add(self, document: Path, track: Track, media: Recording) -> None:
         name, media_name = self.account.name(document), self.account.name(media.path)
+        # The texts of one file may have a recording each, on which the same times recur.
+        id_name = name if track.tier.recordings is None else media_name
+        if track.tier.is_ordinal:
+            self._add_untimed(name, id_name, track, media_name)
+            return
         for sentence in track.sentences:
-            new_id = self._free_id(item_id(name, sentence.start_s, track.mark))
+            new_id = self._free_id(item_id(id_name, sentence.start_s, track.mark))
             if fault := _fault(sentence, media.origin_s):
                 place = f"{name}, {track.tier.name} at {sentence.start_s:g} s"
                 self.account.set_aside(new_id, f"{place}: {fault}")
@@ -60,12 +72,37 @@ class Items:
                 translation=sentence.translation,
                 speaker=tidy(sentence.speaker or track.tier.participant or track.mark),
             )
-            placement = Placement(new_id, name, media.origin_s, track.mark, track.tier.name)
+            placement = Placement(new_id, name, media.origin_s, track.mark, tidy(track.tier.name))
             self.placements.append(placement)
             words = sentence.timed.get("words", [])
             if text := sentence.transcription or tidy(" ".join(word.text for word in words)):
                 self.transcriptions.append(Transcription(new_id, text, text))
             self.times += _intervals(new_id, sentence, start_s - media.origin_s)
+
+    def _add_untimed(self, document: str, id_name: str, track: Track, media: str) -> None:
+        """One sentence is the whole recording. Several have yet to be found in it."""
+        speaker = track.tier.participant
+        for sentence in track.sentences:
+            if fault := _fault(sentence, 0):
+                raise InputError(f'the sentence "{sentence.transcription[:60]}" {fault}')
+        if len(track.sentences) == 1:
+            (sentence,) = track.sentences
+            new_id = self._free_id(_stem(id_name))
+            self.utterances[fold(new_id)] = Utterance(
+                id=new_id, media=media, translation=sentence.translation, speaker=speaker
+            )
+            self.placements.append(Placement(new_id, document, tier=track.tier.name))
+            if text := sentence.transcription:
+                self.transcriptions.append(Transcription(new_id, text, text))
+            return
+        written = [sentence for sentence in track.sentences if sentence.transcription]
+        if not written:
+            raise InputError("has several sentences, and no times or transcription to find them by")
+        if n_unwritten := len(track.sentences) - len(written):
+            reason = f"has {n_unwritten:,} sentences with no times or transcription to find them by"
+            self.account.set_aside(document, reason)
+        sentences = tuple(UntimedSentence(own.transcription, own.translation) for own in written)
+        self.untimed.append(UntimedText(media, document, sentences, speaker))
 
     def _free_id(self, wanted: str) -> str:
         free, repeats = wanted, 1

@@ -11,7 +11,8 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 from unwritten_corpus.annotations.document import MediaLink
-from unwritten_corpus.annotations.reading import SRT, VTT, has_suffix
+from unwritten_corpus.annotations.reading import PLAIN_TEXTS, SRT, VTT, has_suffix
+from unwritten_corpus.corpora.annotated.saymore import annotated_stem
 from unwritten_corpus.corpora.sessions import differ_in_digits, is_other_session
 from unwritten_corpus.media.kinds import MediaKind, kind_by_name, media_kind, preference
 from unwritten_corpus.storage.paths import PathFinder, is_absolute
@@ -135,7 +136,10 @@ class Pairing:
     def _namesake(self, document: Path) -> Place:
         """Where a recording of the file's own name would be. `talk.de.srt` goes with `talk`."""
         place, short = place_of(document), fold(Path(document.stem).stem)
-        has_language = re.search(r"\.[^\W\d]{2,3}(-\w+)?$", document.stem)
+        if stem := annotated_stem(document):
+            return document.parent, fold(stem)
+        letters = "{2,}" if has_suffix(document, PLAIN_TEXTS) else "{2,3}"
+        has_language = re.search(rf"\.[^\W\d]{letters}(-\w+)?$", document.stem)
         if place[1] not in self._places and (has_language or has_suffix(document, (SRT, VTT))):
             return document.parent, short
         return place

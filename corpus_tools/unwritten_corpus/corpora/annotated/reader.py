@@ -1,31 +1,45 @@
-"""Corpora of long recordings with ELAN, Praat or subtitle files beside them."""
+"""Corpora of recordings with ELAN, Praat, FLEx, subtitle or text files beside them."""
 
+import re
 from contextlib import suppress
-from dataclasses import replace
-from functools import lru_cache, partial
+from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 
-from unwritten_corpus.annotations import cues
-from unwritten_corpus.annotations.reading import EAF, SRT, TEXTGRID, VTT, has_suffix, read_document
+from unwritten_corpus.annotations.document import OUR_PREFIX
+from unwritten_corpus.annotations.reading import (
+    EAF,
+    FLEX,
+    PLAIN_TEXTS,
+    SRT,
+    SUFFIXES,
+    TEXTGRID,
+    TXT,
+    VTT,
+    has_suffix,
+)
 from unwritten_corpus.corpora.account import Account
+from unwritten_corpus.corpora.annotated import texts
+from unwritten_corpus.corpora.annotated.choices import has_timed_tier, tier_choice
 from unwritten_corpus.corpora.annotated.folders import Folder
 from unwritten_corpus.corpora.annotated.items import Items
 from unwritten_corpus.corpora.annotated.sentences import read_tracks
 from unwritten_corpus.corpora.annotated.tier_account import TierAccount
 from unwritten_corpus.corpora.base import Contents, Format, Source, TierChoice
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.records import Clip, SignCorpus, SpeechCorpus, Utterance
-from unwritten_corpus.storage.digests import signature
+from unwritten_corpus.records import Clip, Item, SignCorpus, SpeechCorpus, Utterance
 
 _Suffixes = tuple[str, ...]
 _KEYS = "kind", "tiers", "cameras", "files", "media"
+_NOTES = re.compile(r"read.?me|licen[cs]e|notes?\b|copying|citation|metadata", re.IGNORECASE)
 
 
 def contents(suffixes: _Suffixes, source: Source) -> Contents:
     folder = Folder(source, suffixes)
-    tiers = _choice(suffixes, folder)
-    if folder.documents and not (tiers.transcription or tiers.translation or tiers.words):
-        first = read_document(folder.documents[0], source.encoding)
+    tiers = tier_choice(folder)
+    documents = [p for p in folder.documents if p not in folder.families or folder.recordings(p)]
+    if documents and not (tiers.transcription or tiers.translation or tiers.words):
+        first = folder.read(documents[0])
         raise InputError(
             f"{first.path}: no tier is chosen. Its tiers are {', '.join(first.labels)}. "
             "Set tiers.transcription or tiers.translation in the project file."
@@ -35,7 +49,7 @@ def contents(suffixes: _Suffixes, source: Source) -> Contents:
             f"{source.path}: its files do not say whether it is signed or spoken. "
             'Set kind = "sign" or kind = "speech" in the project file.'
         )
-    if kind == "sign" or not (folder.documents or folder.companions):
+    if kind == "sign" or not (documents or folder.companions):
         return Contents(kind)
     return Contents(
         kind,
@@ -44,6 +58,7 @@ def contents(suffixes: _Suffixes, source: Source) -> Contents:
         translation_times=_is_timed(folder, tiers.translation_words),
         silences=_is_timed(folder, tiers.silences),
         translations=bool(tiers.translation),
+        untimed=bool(tiers.transcription) and any(_has_untimed_text(folder, p) for p in documents),
     )
 
 
@@ -52,23 +67,25 @@ def files(suffixes: _Suffixes, source: Source) -> list[Path]:
     documents = [*folder.documents, *folder.companions]
     media = [path for document in documents for path in folder.media_files(document)]
     unannotated, _ = folder.unannotated([*folder.documents, *folder.left_out()])
-    return [*dict.fromkeys([*documents, *media, *unannotated])]
+    beside = [path for own in documents for path in folder.families.get(own, {}).values()]
+    return [*dict.fromkeys([*documents, *beside, *media, *unannotated])]
 
 
 def read(suffixes: _Suffixes, source: Source) -> SignCorpus | SpeechCorpus:
     """Whatever is wrong with one file sets that file aside."""
     source = replace(source, kind=contents(suffixes, source).kind)
     folder, account = Folder(source, suffixes), Account(source)
-    reading = _Reading(folder, _choice(suffixes, folder), account)
+    reading = _Reading(folder, tier_choice(folder), account)
     reading.add_all()
     unannotated, copies = folder.unannotated([*reading.claiming, *folder.left_out()])
     used = {source.root / item.media for item in reading.items.utterances.values()}
+    used |= {source.root / text.media for text in reading.items.untimed}
     for copy in (copy for copy in copies if copy not in used):
         account.remark(copy, f"is taken for another form of {account.name(copies[copy])}")
     for path in folder.left_out():
         account.remark(path, f'does not match files = "{source.files}"')
     items = reading.items
-    if not items.utterances and not unannotated:
+    if not (items.utterances or items.untimed or unannotated):
         raise account.nothing_left(
             f"{source.path}: no sentence can be read from its {' or '.join(suffixes)} files."
         )
@@ -82,6 +99,7 @@ def read(suffixes: _Suffixes, source: Source) -> SignCorpus | SpeechCorpus:
         problems=account.problems,
         placements=placements,
         uncut=tuple(map(account.name, unannotated)),
+        untimed=tuple(items.untimed),
     )
 
 
@@ -93,6 +111,7 @@ class _Reading:
         self._tiers = TierAccount(choice, account)
         self.items = Items(account)
         self.claiming = dict.fromkeys(folder.documents)
+        self._corrected: dict[Path, Path] = {}
 
     def add_all(self) -> None:
         folder, account = self._folder, self._account
@@ -100,12 +119,17 @@ class _Reading:
         for path in folder.documents:
             for recording in folder.recordings(path):
                 claimants.setdefault(recording.path, []).append(path)
+        self._add_corrected_exports()
         for path in folder.documents:
+            if path in folder.families and not folder.recordings(path):
+                self._name_lone_texts(path)
+                continue
             with account.trying(path):
                 self._refuse_rival_subtitles(path, claimants)
                 if not self._add(path):
                     del self.claiming[path]
-        for path in folder.companions:
+        claimants.update({recording: [path] for recording, path in self._corrected.items()})
+        for path in (path for path in folder.companions if path not in self.claiming):
             recordings = [recording.path for recording in folder.recordings(path)]
             rivals = (other for own in recordings for other in claimants.get(own, ()))
             if first := next((other for other in rivals if other in self.claiming), None):
@@ -117,11 +141,32 @@ class _Reading:
                     claimants.update({recording: [path] for recording in recordings})
         self._tiers.close()
 
+    def _add_corrected_exports(self) -> None:
+        """A FLEx or plain text can hold no correction, so its export is read in its place."""
+        folder = self._folder
+        companions = [] if folder.suffixes[0] in SUFFIXES else folder.companions
+        for path in sorted(companions, key=lambda path: not has_suffix(path, (EAF,))):
+            recordings = [recording.path for recording in folder.recordings(path)]
+            is_free = self._corrected.keys().isdisjoint(recordings)
+            with suppress(InputError):
+                is_export = any(t.name.startswith(OUR_PREFIX) for t in folder.read(path).tiers)
+                if recordings and is_free and is_export and self._add(path):
+                    self.claiming[path] = None
+                    self._corrected |= dict.fromkeys(recordings, path)
+
+    def _name_lone_texts(self, document: Path) -> None:
+        for path in self._folder.families[document].values():
+            is_note = has_suffix(path, (TXT,)) and _NOTES.match(path.stem)
+            name = self._account.remark if is_note else self._account.set_aside
+            name(path, "is not taken for a transcription, as no recording of its name was found")
+
     def _add(self, path: Path) -> bool:
         """False if nothing is annotated there yet."""
         account, choice = self._account, self._choice
-        document = read_document(path, self._folder.source.encoding)
+        document = self._folder.read(path)
         account.note_encoding(path, document.guessed_encoding)
+        for note in document.left_out:
+            account.set_aside(path, note)
         tracks, strays = read_tracks(document, choice, self._folder.source.conventions)
         if not tracks and any(tier.filled for tier in document.tiers):
             wanted = choice.transcription + choice.translation or choice.words
@@ -135,7 +180,11 @@ class _Reading:
             account.set_aside(path, f"{stray} lies in no sentence")
         for track in (track for track in tracks if track.sentences):
             with account.trying(path):
-                self.items.add(path, track, self._folder.recording_for(document, track.tier))
+                recording = self._folder.recording_for(document, track.tier)
+                if export := self._corrected.get(recording.path):
+                    account.remark(path, f"gives way to its export {account.name(export)}")
+                else:
+                    self.items.add(path, track, recording)
         return True
 
     def _refuse_rival_subtitles(self, path: Path, claimants: dict[Path, list[Path]]) -> None:
@@ -149,32 +198,21 @@ class _Reading:
 
 
 def _as_clip(utterance: Utterance) -> Clip:
-    fields = dict(vars(utterance))
-    return Clip(signer=fields.pop("speaker"), **fields)
-
-
-def _choice(suffixes: _Suffixes, folder: Folder) -> TierChoice:
-    """Subtitles need no choice. Nor do the files of `to_transcribe` among them."""
-    source = folder.source
-    if SRT not in suffixes or source.tiers != TierChoice():
-        return source.tiers
-    is_transcribed = source.kind != "sign" and any(
-        _timed_in(path, signature(path), ("transcription",)) for path in folder.companions
-    )
-    transcription = ("transcription",) if is_transcribed else ()
-    return TierChoice(transcription, translation=(cues.TIER, "translation"))
+    shared = {field.name: getattr(utterance, field.name) for field in fields(Item)}
+    return Clip(signer=utterance.speaker, **shared)
 
 
 def _is_timed(folder: Folder, patterns: tuple[str, ...]) -> bool:
     """Whether any file has such a tier with times of its own."""
     paths = [*folder.documents, *folder.companions] if patterns else []
-    return any(_timed_in(p, signature(p), patterns, folder.source.encoding) for p in paths)
+    return any(has_timed_tier(path, patterns, folder.source.encoding) for path in paths)
 
 
-@lru_cache(maxsize=50_000)
-def _timed_in(path: Path, _signature: str, patterns: tuple[str, ...], encoding: str = "") -> bool:
-    with suppress(InputError):
-        return any(tier.is_timed for tier in read_document(path, encoding).pick(patterns))
+def _has_untimed_text(folder: Folder, path: Path) -> bool:
+    is_long_text = path in folder.families and texts.may_hold_sentences(path)
+    if (is_long_text or has_suffix(path, (FLEX,))) and folder.recordings(path):
+        with suppress(InputError):
+            return any(t.is_ordinal and len(t.annotations) > 1 for t in folder.read(path).tiers)
     return False
 
 
@@ -184,3 +222,4 @@ def _format(*suffixes: str) -> Format:
 
 
 ELAN, PRAAT, SUBTITLES = _format(EAF), _format(TEXTGRID), _format(SRT, VTT)
+FLEX_TEXTS, TEXTS = _format(FLEX), _format(*PLAIN_TEXTS)

@@ -1,6 +1,7 @@
 """From the tiers of one file to sentences: each speaker's text, translation and timed words."""
 
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
@@ -57,7 +58,8 @@ def read_tracks(
         tracks = [
             Track(tier, _mark(tier, choice.words), [*_runs(tier, conventions)]) for tier in words
         ]
-    if len(tracks) > 1:
+    voices = Counter(track.tier.recordings for track in tracks)
+    if max(voices.values(), default=0) > 1:
         tracks = [replace(t, mark=t.mark or t.tier.participant or t.tier.name) for t in tracks]
     strays = []
     for role in TIMED_ROLES:
@@ -173,19 +175,19 @@ def _owners(tier: AnnotationTier, mark: str, tracks: Sequence[Track]) -> list[Tr
         named = bool(tier.participant and track.tier.participant)
         return (marked or named) and not any(signs(track))
 
-    possible = [track for track in tracks if not is_another(track)]
+    possible = [t for t in tracks if t.tier.recordings == tier.recordings and not is_another(t)]
     best = max(map(signs, possible), default=())
     return [track for track in possible if signs(track) == best]
 
 
 def _refuse_twins(document: Document, role: str, tracks: Sequence[Track]) -> None:
     """Two tiers of one speaker are two languages or two spellings, which must not be mixed."""
-    seen: dict[tuple[str, str], Track] = {}
+    seen: dict[object, Track] = {}
     for track in (track for track in tracks if track.sentences):
         tier = track.tier
         who = tier.participant, track.mark if "@" in tier.name else ""
         for key in [who] if any(who) else [("", tier.root)] if tier.root else []:
-            if (other := seen.setdefault(key, track)) is not track:
+            if (other := seen.setdefault((key, tier.recordings), track)) is not track:
                 raise _both(document, role, other.tier.name, tier.name)
 
 

@@ -6,9 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from unwritten_corpus.annotations.document import Document
-from unwritten_corpus.annotations.reading import has_suffix, read_document
+from unwritten_corpus.annotations.reading import SUFFIXES, has_suffix, read_document
 from unwritten_corpus.annotations.tier_roles import Candidate, candidates
 from unwritten_corpus.corpora import FORMATS
+from unwritten_corpus.corpora.annotated.choices import likely_tiers
 from unwritten_corpus.corpora.annotated.folders import Folder, several_videos
 from unwritten_corpus.corpora.base import TierChoice
 from unwritten_corpus.errors import InputError
@@ -18,20 +19,21 @@ _MOST_DOCUMENTS = 200
 
 
 def propose_reading(proposal: Proposal, folder: Folder) -> None:
+    if folder.suffixes[0] not in SUFFIXES:
+        _propose_for_texts(proposal, folder)
+        return
     documents = [*_sample(folder.documents)]
     found = candidates(documents)
     is_subtitles = any(has_suffix(path, FORMATS["subtitles"].suffixes) for path in folder.documents)
     roles: dict[str, list[Candidate]] = {"transcription": [], "translation": [], "words": []}
     for candidate in (candidate for candidate in found if candidate.role and not is_subtitles):
-        roles[candidate.role].append(candidate)
+        is_guessed_speech = candidate.is_inferred and candidate.role != "translation"
+        if not (is_guessed_speech and folder.kind() == "sign"):
+            roles[candidate.role].append(candidate)
     folder.source = replace(
         folder.source, tiers=TierChoice(**{r: (c[0].pattern,) for r, c in roles.items() if c})
     )
-    if kind := folder.kind():
-        proposal.lines.append(f'kind = "{kind}"')
-    else:
-        note = "The files do not say whether the language is signed or spoken."
-        proposal.ask("the kind", note, ['kind = "sign"', 'kind = "speech"'])
+    kind = _propose_kind(proposal, folder)
     if is_subtitles:
         _propose_files(proposal, folder)
     elif not found and kind == "sign":
@@ -49,6 +51,25 @@ def propose_reading(proposal: Proposal, folder: Folder) -> None:
         _propose_tiers(proposal, roles, found, kind)
         if kind != "speech":
             _propose_cameras(proposal, documents, roles["translation"] or found)
+    proposal.lines += HINTS.get(kind or "", [])
+
+
+def _propose_kind(proposal: Proposal, folder: Folder) -> str | None:
+    if kind := folder.kind():
+        proposal.lines.append(f'kind = "{kind}"')
+    else:
+        note = "The files do not say whether the language is signed or spoken."
+        proposal.ask("the kind", note, ['kind = "sign"', 'kind = "speech"'])
+    return kind
+
+
+def _propose_for_texts(proposal: Proposal, folder: Folder) -> None:
+    """FLEx and plain texts say what their tiers hold. Only a language may be left to choose."""
+    kind = _propose_kind(proposal, folder)
+    for role, names in likely_tiers(folder).items():
+        if len(names) > 1:
+            lines = [f"tiers.{role} = {quoted(name)}" for name in names[:MOST_CHOICES]]
+            proposal.lines += [lines[0], *(f"# {line}  # Or this one." for line in lines[1:])]
     proposal.lines += HINTS.get(kind or "", [])
 
 
@@ -72,7 +93,8 @@ def _propose_tiers(
             f"tiers.{role} = {quoted(own.pattern)}  # {own.count:,} such as {quoted(own.example)}"
         )
 
-    unknown = [candidate for candidate in found if not candidate.role]
+    taken = [candidate for fitting in roles.values() for candidate in fitting]
+    unknown = [own for own in found if own.has_sentences and own not in taken]
     for role, fitting in roles.items():
         if len(fitting) == 1:
             proposal.lines.append(line(role, fitting[0]))

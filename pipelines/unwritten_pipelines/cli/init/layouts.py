@@ -5,8 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from unwritten_corpus.annotations.reading import has_suffix
+from unwritten_corpus.annotations.reading import FLEX, PLAIN_TEXTS, SUFFIXES, has_suffix
 from unwritten_corpus.corpora import FORMATS
+from unwritten_corpus.corpora.annotated.folders import Folder
 from unwritten_corpus.corpora.base import Source
 from unwritten_corpus.corpora.table import reader as table
 from unwritten_corpus.errors import InputError
@@ -35,6 +36,7 @@ def layouts(corpus: Path) -> list[Layout]:
         Layout(name, Source(corpus))
         for name, form in FORMATS.items()
         if any(has_suffix(file, form.suffixes) for file in files)
+        and (name != "text" or _has_own_texts(corpus, files))
     ]
     if corpus.is_file():
         return annotated or [_table(Source(corpus), corpus.parent)]
@@ -55,9 +57,16 @@ def layouts(corpus: Path) -> list[Layout]:
     if recordings:
         return [Layout("elan", Source(corpus))]
     raise next(iter(refusals.values()), None) or InputError(
-        f"{corpus}: holds no ELAN, Praat or subtitle file, no table and no recording. "
+        f"{corpus}: holds no ELAN, Praat, FLEx or subtitle file, no table and no recording. "
         "Give the folder that holds the corpus."
     )
+
+
+def _has_own_texts(corpus: Path, files: Sequence[Path]) -> bool:
+    """Whether plain texts have recordings, and are more than the exports of other files."""
+    folder = Folder(Source(corpus), PLAIN_TEXTS)
+    n_paired = sum(bool(folder.recordings(path)) for path in folder.documents)
+    return n_paired > sum(has_suffix(file, (*SUFFIXES, FLEX)) for file in files)
 
 
 def _published(corpus: Path) -> Iterator[Layout]:
