@@ -23,7 +23,11 @@ from unwritten_corpus.corpora.speaker_channels import ChannelChoice, SpeakerChan
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import Interval, Problem, SpeechCorpus, Transcription, Utterance
-from unwritten_corpus.spelling import Conventions, translation_forms, translation_words
+from unwritten_corpus.spelling import (
+    Conventions,
+    translation_forms,
+    written_words,
+)
 from unwritten_corpus.statistics import TextStatistics, text_statistics
 
 _CUTTING_VERSION = 3
@@ -169,16 +173,25 @@ def transcriptions(step: Step, files: CorpusFiles, *, corpus: Corpus) -> Outcome
 
 @recipe("report", makes=Statistics, version=3)
 def corpus_statistics(
-    step: Step, transcriptions: Transcriptions | None, translations: WrittenTranslations
+    step: Step,
+    transcriptions: Transcriptions | None,
+    translations: WrittenTranslations,
+    *,
+    conventions: Conventions | None,
 ) -> Outcome:
     """Tokens, types and lengths on both sides of the corpus, as in the Griko paper's Table 1.
 
-    The mean token length is a mean over types, as the paper's is.
+    The mean token length is a mean over types, as the paper's is. Notes, marks and case do not
+    count, except in Griko, whose tokens are what stands between spaces, as in the paper.
     """
-    sides = {
-        "transcription": [row.as_written.split() for row in step.read(transcriptions)],
-        "translation": [translation_words(row.text) for row in step.read(translations)],
-    }
+    spoken, translated = step.read(transcriptions), step.read(translations)
+    if conventions:
+        words = [[word.form for word in written_words(row.text, conventions)] for row in spoken]
+        forms = [translation_forms(row.text, conventions) for row in translated]
+    else:
+        words = [row.as_written.split() for row in spoken]
+        forms = [row.text.split() for row in translated]
+    sides = {"transcription": _spelt(words), "translation": _spelt(forms)}
     rows = [text_statistics(side, sentences) for side, sentences in sides.items() if sentences]
     step.write(TextStatistics, rows)
     cells = [
@@ -186,6 +199,10 @@ def corpus_statistics(
     ]
     titles = [_TITLES.get(f.name, f.name.replace("_", " ")) for f in fields(TextStatistics)]
     return Outcome(summary=[titles, *cells] if rows else ())
+
+
+def _spelt(sentences: Sequence[Sequence[str]]) -> list[list[str]]:
+    return [[form for form in forms if form] for forms in sentences if any(forms)]
 
 
 @recipe("corpus", makes=Units, version=1)

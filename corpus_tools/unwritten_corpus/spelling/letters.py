@@ -106,7 +106,7 @@ def _signs(typed: str, conventions: Conventions) -> list[_Sign]:
 
 
 def fold_letters(typed: str, conventions: Conventions) -> str:
-    """`lower`, as `casefold` would respell ß and ς."""
+    """In lower case, with one kind of apostrophe. `casefold` would respell ß and ς."""
     folded = typed.translate(_apostrophes(conventions))
     if conventions.keeps_case:
         return folded
@@ -157,9 +157,9 @@ def _joins(letter: str, sign: _Sign) -> bool:
     """Whether `sign` is part of the letter before it."""
     if letter.endswith(_TIE_BARS) or letter in _STRESS:
         return True
-    if _MODIFIER.match(letter):
+    if _MODIFIER.fullmatch(letter):
         # A word starts so: with the ⁿ of ⁿda, or with a numeral, whose digits each take time.
-        return len(letter) == 1 and not letter.isdecimal()
+        return not letter.isdecimal()
     return sign.kind == "other" and sign.typed not in _STRESS and bool(_MODIFIER.match(sign.typed))
 
 

@@ -7,20 +7,21 @@ from functools import cache
 import regex
 
 from unwritten_corpus.spelling.conventions import BETWEEN_WORDS, Conventions, Meaning
-from unwritten_corpus.spelling.patterns import has_placeholder, mark_pattern, precedence
+from unwritten_corpus.spelling.patterns import UNSPACED, has_placeholder, mark_pattern, precedence
 
 _WORD_START = r"(?<=(?:^|\s)[\p{Pi}\p{Ps}\"¿¡]*)"
 _WORD_END = r"(?=[\p{Term}\p{Pf}\p{Pe}\"…]*(?:\s|$))"
 _BRACKETS = "([{<（【"
-# As in (be)cause, go[ing] and b<um>ili.
+_FEW_LETTERS = rf".(?![{UNSPACED}])[\p{{L}}\p{{M}}'’:-]{{1,4}}[)\]}}>]"
+# As in go[ing], b<um>ili and (be)cause.
 _PART_OF_A_WORD = regex.compile(
-    r"(?<=[\p{L}\p{M}]-?).[\p{L}\p{M}'’:-]{1,4}[)\]}>]|.[\p{L}\p{M}'’:-]{1,4}[)\]}>](?=-?\p{L})"
+    rf"(?<=[\p{{L}}\p{{M}}]-?){_FEW_LETTERS}|{_FEW_LETTERS}(?=-?\p{{L}})"
 )
 
 
 @dataclass(frozen=True)
 class FoundMark:
-    """`mark` is the table's entry, and `spoken` is the range of its TEXT, which may be empty."""
+    """`mark` is the table's entry. `spoken` is the range of its TEXT, or all of it if it has none."""
 
     mark: str
     meaning: Meaning
@@ -35,11 +36,9 @@ def find_marks(text: str, conventions: Conventions) -> Iterator[FoundMark]:
     for found in pattern.finditer(text):
         mark, meaning = entries[found.lastgroup]
         inner = _PART_OF_A_WORD.match(text, found.start())
-        if meaning == "note" and inner and inner.end() == found.end():
+        if meaning in ("note", "speech") and inner and inner.end() == found.end():
             continue
-        spoken = (
-            found.span(f"{found.lastgroup}_text") if "TEXT" in mark else (found.end(), found.end())
-        )
+        spoken = found.span(f"{found.lastgroup}_text") if "TEXT" in mark else found.span()
         yield FoundMark(mark, meaning, found.start(), found.end(), spoken)
 
 

@@ -2,9 +2,13 @@
 
 import regex
 
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+"""The scripts that put no spaces between words, for a character class."""
+
+_AT_MOST = "{0,1000}+"  # Without a limit, brackets that never close take quadratic time.
 _PLACEHOLDER = regex.compile("(TEXT|LABEL|NUMBER)")
 _NUMBER = r"\d*[.,:]?\d+(?:[.,]\d*)?(?: ?s)?"
-_INNER_BRACKETS = r"\([^()]*\)|\[[^\[\]]*\]|<[^<>]*>"
+_OPENING = {")": "(", "]": "[", "}": "{", ">": "<"}
 
 
 def mark_pattern(mark: str, name: str) -> str:
@@ -15,7 +19,7 @@ def mark_pattern(mark: str, name: str) -> str:
         if placeholder == "NUMBER":
             pattern += _NUMBER
         else:
-            inside = rf"(?:{_INNER_BRACKETS}|[^{regex.escape(after[0])}])*+" if after else r"\S+"
+            inside = _up_to(after[0]) if after else r"\S+"
             pattern += f"(?P<{name}_text>{inside})" if placeholder == "TEXT" else inside
         pattern += regex.escape(after)
     return str(pattern)
@@ -28,3 +32,12 @@ def precedence(mark: str) -> tuple[int, bool]:
 
 def has_placeholder(mark: str) -> bool:
     return bool(_PLACEHOLDER.search(mark))
+
+
+def _up_to(end: str) -> str:
+    """Text with no `end` in it, but for one that closes an inner bracket."""
+    closing = regex.escape(end)
+    if end not in _OPENING:
+        return f"[^{closing}]{_AT_MOST}"
+    opening = regex.escape(_OPENING[end])
+    return f"(?:{opening}[^{opening}{closing}]*{closing}|[^{closing}]){_AT_MOST}"

@@ -6,7 +6,7 @@ from dataclasses import replace
 import regex
 
 from unwritten_corpus.spelling.conventions import Conventions
-from unwritten_corpus.spelling.letters import WrittenWord, read_word
+from unwritten_corpus.spelling.letters import APOSTROPHE, WrittenWord, fold_letters, read_word
 from unwritten_corpus.spelling.marks import find_marks
 from unwritten_corpus.text import tidy
 
@@ -16,19 +16,20 @@ _BETWEEN_WORDS = regex.compile(r"[\s\u200b—…，。、；！？፡]+|\.{2,}|(
 
 _OPENS = r"(?<=(?:^|\s)[\p{Ps}\p{Pi}\"¿¡—]*)"
 _CLOSES = r"(?=[\p{Term}\p{Pe}\p{Pf}\"…—]*(?:\s|$))"
-_QUOTATIONS = [
-    # The closing mark follows punctuation, where no letter can stand.
-    regex.compile(rf"{_OPENS}['‘`](?=\S)((?:(?![.,!?…]['’]).)+[.,!?…])['’]{_CLOSES}"),
-    regex.compile(rf"{_OPENS}‘(?=\S)([^‘]+?)’{_CLOSES}"),
+# The closing mark follows punctuation, where no letter can stand.
+_SURE_QUOTATION = regex.compile(rf"{_OPENS}['‘`](?=\S)(.{{1,1000}}?[.,!?…])['’]{_CLOSES}")
+_LIKELY_QUOTATIONS = (
+    regex.compile(rf"{_OPENS}‘(?=\S)([^‘’]+)’{_CLOSES}"),
     # It is introduced, as reported speech is.
-    regex.compile(rf"(?<=[:,] )'(?=[¿¡\p{{Lu}}])(.+?)'{_CLOSES}"),
-]
-_COLON_BEFORE_QUOTATION = regex.compile(r":(?= [\"“„«‹—–¿¡])")
+    regex.compile(rf"(?<=[:,] )'(?=[¿¡\p{{Lu}}])([^']+)'{_CLOSES}"),
+)
+_COLON_BEFORE_QUOTATION = regex.compile(r":(?= [\"“„«‹—–¿¡]|[\"“„«]\p{L})")
 
 
 def written_words(text: str, conventions: Conventions) -> list[WrittenWord]:
     """The words that were spoken, in order. Notes, pauses and punctuation are no words."""
-    return list(_words(_plain_quotations(_INVISIBLE.sub("", tidy(text))), conventions))
+    visible = _INVISIBLE.sub("", tidy(text))
+    return list(_words(_plain_quotations(visible, conventions), conventions))
 
 
 def letters_of(text: str, conventions: Conventions) -> list[str]:
@@ -42,11 +43,14 @@ def is_no_speech(text: str, conventions: Conventions) -> bool:
     return bool(meanings & {"pause", "ignore"}) and not written_words(text, conventions)
 
 
-def _plain_quotations(text: str) -> str:
+def _plain_quotations(text: str, conventions: Conventions) -> str:
     """Apostrophes and colons that only set off a quotation, as unmistakable punctuation."""
-    for quotation in _QUOTATIONS:
+    quotations = [_SURE_QUOTATION]
+    if not any(fold_letters(letter, conventions) == APOSTROPHE for letter in conventions.alphabet):
+        quotations += _LIKELY_QUOTATIONS
+    for quotation in quotations:
         text = quotation.sub(r"“\1”", text)
-    return str(_COLON_BEFORE_QUOTATION.sub(",", text))
+    return str(_COLON_BEFORE_QUOTATION.sub(", ", text))
 
 
 def _words(text: str, conventions: Conventions) -> Iterator[WrittenWord]:
@@ -56,7 +60,8 @@ def _words(text: str, conventions: Conventions) -> Iterator[WrittenWord]:
         done = found.end
         inside = []
         if found.meaning in ("speech", "fragment"):
-            inside = list(_words(text[slice(*found.spoken)], conventions))
+            read = _words if "TEXT" in found.mark else _unmarked_words
+            inside = list(read(text[slice(*found.spoken)], conventions))
         if found.meaning == "fragment":
             inside = [replace(word, is_fragment=True) for word in inside]
         if not inside and found.meaning in ("unspelt", "speech", "fragment"):

@@ -5,10 +5,9 @@ from icu4py.breakers import WordBreaker
 
 from unwritten_corpus.spelling.conventions import Conventions
 from unwritten_corpus.spelling.marks import find_marks
+from unwritten_corpus.spelling.patterns import UNSPACED
 
-_UNSPACED = regex.compile(
-    r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
-)
+_UNSPACED = regex.compile(f"[{UNSPACED}]")
 _OPENING = regex.compile(r"[\p{Ps}\p{Pi}]")
 _CORE = regex.compile(r"[\p{L}\p{N}](?:.*[\p{L}\p{N}\p{M}])?")
 

@@ -62,7 +62,10 @@ def add_corpus(graph: Graph, settings: SpeechSettings, contents: Contents) -> Co
         paper_files = partial(griko_2018.files, path)
         units_2018 = graph.add(texts.pseudo_phones_2018(path=path), watches=paper_files)
         folds = graph.add(texts.folds_2018(path=path), watches=paper_files)
-    statistics = graph.add(texts.corpus_statistics(transcriptions, translations))
+    counted_by = None if settings.format == "griko" else settings.spelling
+    statistics = graph.add(
+        texts.corpus_statistics(transcriptions, translations, conventions=counted_by)
+    )
 
     return CorpusAssets(
         source=source,

@@ -1,0 +1,85 @@
+"""Transcribers' conventions, from an ELAN file to the results."""
+
+import tomllib
+import warnings
+
+import numpy as np
+import pytest
+import soundfile
+
+from helpers.field_corpora import BASELINES, project, write_eaf
+from helpers.projects import build, command, edit, failing, table, write_project
+from unwritten_assets.common import pictures
+from unwritten_corpus.errors import InputError
+from unwritten_corpus.media.audio import SAMPLE_RATE
+from unwritten_pipelines.project import load_project
+
+TIERS = 'tiers.transcription = "tx"\ntiers.translation = "ft"'
+
+
+def write_story(folder, sentences, *lines, **tiers):
+    """A recording with two seconds of buzzing for each pair of text and translation."""
+    (folder / "story").mkdir()
+    time_s = np.arange(2 * SAMPLE_RATE * len(sentences)) / SAMPLE_RATE
+    buzz = np.sin(2 * np.pi * (150 * time_s + 9 * np.sin(7 * time_s))) * (abs(time_s % 2 - 1) < 0.7)
+    noise = np.random.default_rng(0).normal(0, 0.002, len(time_s))
+    soundfile.write(folder / "story/s.wav", 0.3 * buzz + noise, SAMPLE_RATE)
+    for name, texts in zip(("tx", "ft"), zip(*sentences, strict=True), strict=True):
+        tiers[name] = [(2000 * k, 2000 * k + 2000, text) for k, text in enumerate(texts)]
+    write_eaf(folder / "story/s.eaf", tiers, {"s.wav": 0})
+    return write_project(folder, project("elan", "story", TIERS, *lines, BASELINES))
+
+
+def test_notes_and_marks_take_no_time_and_tones_go_with_their_syllable(tmp_path):
+    sentences = [
+        ("nuka [laughs] ta=li ((points)) /", "the [old] dog sleeps"),
+        ("ma˧˥ (0.5) ka51 //", "狗在跑。"),
+    ]
+    build(write_story(tmp_path, sentences), "field/forced_times", "field/alignment_pause_aware")
+    timed = table(tmp_path, "field/forced_times")
+    assert [*timed[timed.tier == "word"].label] == ["nuka", "ta=li", "ma˧˥", "ka51"]
+    assert [*timed[timed.tier == "grapheme"].label] == [*"nukatalim", "a˧˥", "k", "a51"]
+    links = table(tmp_path, "field/alignment_pause_aware")
+    assert [*dict.fromkeys(zip(links.position, links.label, strict=True))] == [
+        *((0, "the"), (2, "dog"), (3, "sleeps")),
+        *((0, "狗"), (1, "在"), (2, "跑。")),
+    ]
+
+
+def test_pause_labels_are_neither_utterances_nor_words(tmp_path):
+    sentences = [("<p:>", "<p:>"), ("Nuka tali.", "dog"), ("%ignore%", ""), ("PAUSA", "")]
+    words = [(0, 2000, "<p:>"), (2300, 2900, "nuka"), (2900, 3100, "<p:>"), (3100, 3700, "tali")]
+    write_story(tmp_path, sentences, 'tiers.words = "wd"', wd=words)
+    build(tmp_path, "field/gold_times")
+    assert [*table(tmp_path, "field/utterances").start_s] == [2, 6]
+    gold = table(tmp_path, "field/gold_times")
+    assert [*zip(gold.position, gold.label, strict=True)] == [(0, "nuka"), (1, "tali")]
+    assert not failing(tmp_path, "field/gold_times")
+
+    edit(tmp_path / "unwritten.toml", TIERS, TIERS + '\nconventions = { PAUSA = "pause" }')
+    build(tmp_path, "field/utterances")
+    assert [*table(tmp_path, "field/utterances").start_s] == [2]
+
+    edit(tmp_path / "unwritten.toml", "PAUSA", "TEXT")
+    with pytest.raises(InputError, match=r"conventions.*would match any text"):
+        for trouble in load_project(tmp_path).troubles.values():
+            raise trouble
+
+
+def test_init_shows_the_letters_and_proposes_digraphs(tmp_path, monkeypatch):
+    write_story(tmp_path, [("Chaka chu’a (0.5) michi", "dog"), ("<p:>", "<p:>")])
+    (tmp_path / "unwritten.toml").unlink()
+    monkeypatch.chdir(tmp_path)
+    printed = command("init", tmp_path / "story").output
+    assert "c 3, h 3, a 3, i 2, k 1, u 1, ' 1, m 1" in printed
+    assert "(NUMBER) pause 1" in printed
+    text = (tmp_path / "unwritten.toml").read_text(encoding="utf-8")
+    confirmed = tomllib.loads(text.replace("# alphabet", "alphabet"))
+    assert confirmed["corpora"]["story"]["alphabet"] == ["ch"]
+
+
+def test_pictures_of_any_script_give_no_warning(tmp_path):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        pictures.bars("狗", {"หมา": 1, "कुत्ता": 2, "ཁྱི": 3}).savefig(tmp_path / "words.png")
+    assert (tmp_path / "words.png").stat().st_size
