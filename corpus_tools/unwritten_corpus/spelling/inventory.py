@@ -12,12 +12,11 @@ from unwritten_corpus.spelling.conventions import Conventions, Meaning
 from unwritten_corpus.spelling.marks import find_marks
 from unwritten_corpus.spelling.sentences import written_words
 
-_FEWEST_WORDS = 3
-_BOUND = 0.75
-"""A pair that holds this share of one of its letters is a digraph wherever it stands."""
-_CLOSE = 0.3
-"""A pair that holds this share is one if it also starts words, which few clusters do."""
+# In how many words a pair must be, and what share of the uses of one of its letters it must hold.
+_IF_STARTING = 3, 0.3
+_ELSEWHERE = 10, 0.75
 _STARTING = 0.1
+"""A pair starts words, which few clusters do, if this share of its uses are at the start."""
 
 _VOWELS = frozenset("aeiouyæøœɐɑɒɔəɘɛɜɞɤɨɪɯɵɶʉʊʌʏıǝαεηιουωаеёиоуыэюяієәөү")
 _ALPHABETIC = regex.compile(r"[\p{Latin}\p{Greek}\p{Cyrillic}'!|]")
@@ -54,7 +53,8 @@ def likely_digraphs(word_types: Collection[Sequence[str]]) -> list[str]:
         held = 2 * count if first == second else count
         share = held / min(letters[first], letters[second])
         starts_words = starts[first, second] >= _STARTING * count
-        if count >= _FEWEST_WORDS and share >= (_CLOSE if starts_words else _BOUND):
+        fewest, least_share = _IF_STARTING if starts_words else _ELSEWHERE
+        if count >= fewest and share >= least_share:
             digraphs.append(first + second)
     return digraphs
 

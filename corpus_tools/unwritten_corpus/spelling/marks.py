@@ -21,7 +21,7 @@ _PART_OF_A_WORD = regex.compile(
 
 @dataclass(frozen=True)
 class FoundMark:
-    """`mark` is the table's entry. `spoken` is the range of its TEXT, or all of it if it has none."""
+    """`mark` is the table's entry. `spoken` is where its TEXT lies, or else all of it."""
 
     mark: str
     meaning: Meaning

@@ -38,8 +38,12 @@ def demo(folder: Annotated[Path, typer.Argument(help="Where to put it.")] = _DEM
 @app.command()
 def init(folder: Annotated[Path, typer.Argument(help="The folder that holds a corpus.")]) -> None:
     """Look at a corpus, and write a commented project file in the current folder."""
+    from unwritten_pipelines.cli.init.letters import known_spelling
     from unwritten_pipelines.cli.init.writing import print_proposal, write_project_file
 
+    if lines := known_spelling(folder, Path(_PROJECT_FILE)):
+        print(f"{_PROJECT_FILE} has this corpus already, and is left as it is.", *lines, sep="\n")
+        return
     proposal = write_project_file(folder, Path(_PROJECT_FILE))
     print_proposal(proposal, Path(_PROJECT_FILE))
     print(f"Next:\n\n    {_command('run', _HERE)}")

@@ -77,6 +77,9 @@ def test_init_shows_the_letters_and_proposes_digraphs(tmp_path, monkeypatch):
     confirmed = tomllib.loads(text.replace("# alphabet", "alphabet"))
     assert confirmed["corpora"]["story"]["alphabet"] == ["ch"]
 
+    edit(tmp_path / "unwritten.toml", "# alphabet", "alphabet")
+    assert "ch 3, a 3, i 2" in command("init", tmp_path / "story").output
+
 
 def test_pictures_of_any_script_give_no_warning(tmp_path):
     with warnings.catch_warnings():

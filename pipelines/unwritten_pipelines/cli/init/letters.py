@@ -2,14 +2,36 @@
 
 import textwrap
 from collections.abc import Sequence
+from pathlib import Path
 
+from unwritten_assets.common.corpus import Corpus
+from unwritten_assets.speech.settings import SpeechSettings
+from unwritten_corpus.errors import InputError
 from unwritten_corpus.records import SpeechCorpus
 from unwritten_corpus.spelling import Conventions
 from unwritten_corpus.spelling.inventory import inventory
 from unwritten_pipelines.cli.console import printable
 from unwritten_pipelines.cli.init.proposal import quoted
+from unwritten_pipelines.project import load_project
 
 _MOST_LETTERS = 120
+
+
+def known_spelling(corpus: Path, file: Path) -> list[str]:
+    """The lines for a corpus that the project file has already, as it is set up there."""
+    try:
+        corpora = load_project(file).corpora.values()
+    except InputError:  # Then there is no project that has it.
+        return []
+    for settings in corpora:
+        if isinstance(settings, SpeechSettings) and corpus.resolve() in (
+            settings.path,
+            settings.source.root,
+        ):
+            found = Corpus(settings.format, settings.source).read()
+            assert isinstance(found, SpeechCorpus)
+            return spelling_lines(found, settings.spelling)
+    return []
 
 
 def spelling_lines(corpus: SpeechCorpus, conventions: Conventions) -> list[str]:
@@ -25,8 +47,9 @@ def spelling_lines(corpus: SpeechCorpus, conventions: Conventions) -> list[str]:
     lines = ["", *_listed(f"Its {len(found.letters)} letters, with their counts:", letters)]
     if found.digraphs:
         lines.append("# These pairs behave like single letters. Correct them, and take the # off.")
-        lines.append(f"# alphabet = [{', '.join(map(quoted, found.digraphs))}]")
-    else:
+        alphabet = map(quoted, [*conventions.alphabet, *found.digraphs])
+        lines.append(f"# alphabet = [{', '.join(alphabet)}]")
+    elif not conventions.alphabet:
         lines.append('# alphabet = ["ng", "ts"]  # Name any letters of several characters so.')
     if found.marks:
         marks = [f"{mark} {meaning} {count}" for (mark, meaning), count in found.marks.items()]

@@ -57,6 +57,7 @@ def print_proposal(proposal: Proposal, file: Path) -> None:
     print(f"Wrote {file}:\n", *proposal.lines, "", sep="\n")
     if proposal.questions:
         print(f"Open it and choose {', '.join(proposal.questions)}, where it says CHOOSE.")
+        print("If it is transcribed, the same command will then show its letters.")
     if proposal.trouble:
         print(f"As it stands, the corpus cannot be run. {proposal.trouble}\n")
     if proposal.problems:
