@@ -14,7 +14,8 @@ from unwritten_corpus.errors import InputError
 from unwritten_corpus.text import decode, read_bytes, tidy
 
 _LABEL = re.compile(r"(\d+[.,]\d+)\t(\d+[.,]\d+)(?:\t(.*))?")
-_LIKE_TIMES = re.compile(r"\s*\d[\d.,:]*\s+\d[\d.,:]*\s+\S")
+_LIKE_TIMES = re.compile(r"\d[\d.,:]*\s+\d[\d.,:]*\s+\S|\d+:\d\d[\d.,:]*\s")
+_TWO_TIMES = re.compile(r"\W?\d[\d:]*[.,]\d+(e[-+]?\d+)?\W{1,5}\d[\d:]*[.,]\d", re.IGNORECASE)
 
 
 def read_plain_text(path: Path, encoding: str = "") -> Document:
@@ -43,7 +44,10 @@ def _label(label: re.Match[str]) -> Annotation:
 def _refuse_times(path: Path, lines: dict[int, str]) -> None:
     """HTK, TIMIT and Festival all put numbers first, each in a unit of its own."""
     timed = [k for k, line in lines.items() if _LIKE_TIMES.match(line)]
-    if 2 * len(timed) > len(lines):
+    if 2 * len(timed) <= len(lines):
+        # A few sentences may start with numbers, but hardly with two fractions.
+        timed = [k for k, line in lines.items() if _TWO_TIMES.match(line)]
+    if timed:
         raise InputError(
             f'{path}, line {timed[0] + 1}: "{tidy(lines[timed[0]])[:60]}" seems to start with '
             "times. Leave only the text, or write every line as start, end and text between "

@@ -101,6 +101,13 @@ def test_times_in_a_text_are_never_taken_for_words(tmp_path):
     assert "seems to start with times" in unused(corpus)["b.lab"]
 
 
+@pytest.mark.parametrize("line", ["0.5;1.5;nuka", '"0.5"\t"1.5"\tnuka', "0:01,5 --> 0:02,0"])
+def test_one_line_with_a_start_and_an_end_refuses_a_text(tmp_path, line):
+    write_files(tmp_path, {"a.txt": f"A title\n1984 12 pemo\n{line}\ntali\nsibu"})
+    with pytest.raises(InputError, match=r"line 3: .* seems to start with times"):
+        read_document(tmp_path / "a.txt")
+
+
 def test_flex_phrases_have_their_times_speakers_and_recordings(tmp_path):
     first = [
         phrase("nuka", start=0, end=900, speaker="A", media="o"),
