@@ -143,6 +143,7 @@ class Placement:
 
     A time in that file, plus `origin_s`, is a time in the item's media. `mark` tells the file's
     speakers apart, as the A of `tx@A` does. `tier` is the one that the item was cut by.
+    `stand_in` is an export of that file, if one was read in its place.
     """
 
     item_id: str
@@ -150,6 +151,22 @@ class Placement:
     origin_s: float = 0
     mark: str = ""
     tier: str = ""
+    stand_in: str = ""
+
+
+@dataclass(frozen=True)
+class Correction:
+    """What an export that was put back into the corpus says of an utterance.
+
+    `times` has the words that the user moved or respelt, by their places in the transcription.
+    Phones that the user changed have their word's place. `own_text` is the transcription as the
+    next export's sentence tier will have it, and `origin` is for that export's record.
+    """
+
+    utterance_id: str
+    times: tuple[Interval, ...]
+    own_text: str
+    origin: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -198,6 +215,7 @@ class SpeechCorpus:
     placements: tuple[Placement, ...] = ()
     uncut: tuple[str, ...] = ()
     untimed: tuple[UntimedText, ...] = ()
+    corrections: tuple[Correction, ...] = ()
 
 
 Tier = dict[str, list[Interval]]

@@ -13,6 +13,7 @@ from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
 from unwritten_corpus.corpora import format_named
 from unwritten_corpus.corpora.account import INPUTS_USED, read_corpus, unused
 from unwritten_corpus.corpora.base import Contents, Format, Source
+from unwritten_corpus.corpora.corrections.reading import exports_in, with_corrections
 from unwritten_corpus.errors import InputError, reaching
 from unwritten_corpus.progress import log, tracked
 from unwritten_corpus.records import Item, Problem, SignCorpus, SpeechCorpus, Utterance
@@ -35,10 +36,14 @@ _CONTENTS = "_contents.json"
 
 @dataclass(frozen=True)
 class Corpus:
-    """A corpus on disk. Nothing is ever written there."""
+    """A corpus on disk. Nothing is ever written there.
+
+    `has_corrections` says that an export has been put back into it.
+    """
 
     format: str
     source: Source
+    has_corrections: bool = False
 
     @property
     def reader(self) -> Format:
@@ -46,11 +51,17 @@ class Corpus:
 
     def contents(self) -> Contents:
         with self._reached() as form:
-            return form.contents(self.source)
+            contents = form.contents(self.source)
+            if contents.transcriptions and exports_in(self.source):
+                return replace(contents, corrections=True)
+            return contents
 
     def files(self) -> list[Path]:
         with self._reached() as form:
-            return form.files(self.source)
+            files = form.files(self.source)
+            if self.has_corrections:
+                return [*dict.fromkeys([*files, *exports_in(self.source)])]
+            return files
 
     def watched(self) -> list[Path | str]:
         """The files that are read, and the names of the others, which its check lists."""
@@ -59,7 +70,10 @@ class Corpus:
 
     def read(self) -> SignCorpus | SpeechCorpus:
         with self._reached() as form:
-            return read_corpus(form, self.source)
+            found = read_corpus(form, self.source)
+            if self.has_corrections and isinstance(found, SpeechCorpus):
+                return with_corrections(found, self.source)
+            return found
 
     @contextmanager
     def _reached(self) -> Iterator[Format]:

@@ -1,7 +1,7 @@
 """Putting results on the timelines of the user's own files, for sign and speech alike."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path, PurePosixPath
 
@@ -9,14 +9,16 @@ from unwritten_assets.common.corpus import Corpus
 from unwritten_assets.engine.stage import Step
 from unwritten_corpus.annotations import eaf_writing
 from unwritten_corpus.annotations.document import OUR_PREFIX, Annotation, Document
-from unwritten_corpus.annotations.new_tiers import NewTier
-from unwritten_corpus.annotations.praat import read_textgrid
+from unwritten_corpus.annotations.eaf_clearing import remove_tiers
+from unwritten_corpus.annotations.new_tiers import NewTier, full_name, lanes
 from unwritten_corpus.annotations.praat_writing import write_with_tiers
-from unwritten_corpus.annotations.reading import EAF, TEXTGRID, has_suffix
+from unwritten_corpus.annotations.reading import EAF, TEXTGRID, has_suffix, read_document
 from unwritten_corpus.annotations.xml_files import read_xml
 from unwritten_corpus.corpora.annotated.folders import Folder
+from unwritten_corpus.corpora.corrections.edits import added_tiers
+from unwritten_corpus.corpora.corrections.loose import own_tier_name
 from unwritten_corpus.progress import tracked
-from unwritten_corpus.records import Item, Placement, Tier
+from unwritten_corpus.records import Interval, Item, Placement
 from unwritten_corpus.text import fold
 
 
@@ -35,6 +37,24 @@ class Exported:
         return Annotation(start_s, start_s + self.duration_s, text)
 
 
+@dataclass(frozen=True)
+class Shown(Interval):
+    """An interval as a user sees it: with a note, such as its confidence, and perhaps parts."""
+
+    note: str = ""
+    parts: tuple[Interval, ...] = ()
+
+
+@dataclass(frozen=True)
+class ResultTier:
+    """What is shown of each item. `notes` and `parts` name the tiers under it, if it has them."""
+
+    name: str
+    spans: Mapping[str, Sequence[Shown]]
+    notes: str = ""
+    parts: str = ""
+
+
 class Exporter:
     """Writes annotation files into a step's folder, under the names of the user's own."""
 
@@ -47,7 +67,7 @@ class Exporter:
         self,
         items: Sequence[Exported],
         placements: Sequence[Placement],
-        results: Mapping[str, Tier],
+        results: Sequence[ResultTier],
     ) -> None:
         """A copy of each EAF or TextGrid, and new files for the items that came from neither."""
         placed = {p.item_id: p for p in placements if has_suffix(p.document, (EAF, TEXTGRID))}
@@ -55,10 +75,11 @@ class Exporter:
         for own in (own for own in items if own.item.id in placed):
             by_document.setdefault(placed[own.item.id].document, []).append(own)
         for name, group in tracked([*by_document.items()], "files exported"):
-            self._copy(name, [*_result_tiers(group, placed, results)])
+            stand_in = placed[group[0].item.id].stand_in
+            self._copy(name, stand_in or name, [*_result_tiers(group, placed, results)])
         recordings = by_media([own for own in items if own.item.id not in placed])
         for media, group in tracked([*recordings.items()], "recordings exported"):
-            self.write_new(media, group, _result_tiers(group, _by_speaker(group), results))
+            self.write_new(media, group, _result_tiers(group, self._placed(group), results))
 
     def write_new(
         self, media: str, items: Sequence[Exported], added: Iterable[NewTier] = ()
@@ -84,27 +105,51 @@ class Exporter:
         free.parent.mkdir(parents=True, exist_ok=True)
         return free
 
-    def _copy(self, name: str, tiers: Sequence[NewTier]) -> None:
-        path = self._source.root / name
+    def _copy(self, name: str, read_from: str, tiers: Sequence[NewTier]) -> None:
+        """The tiers of an earlier export make way for the new ones."""
+        path = self._source.root / read_from
         target = self.target(name, path.suffix)
+        document = read_document(path, self._source.encoding)
+        old = [tier.name for tier in added_tiers(document, self._source.tiers)]
         if has_suffix(path, (TEXTGRID,)):
-            write_with_tiers(target, read_textgrid(path, self._source.encoding), tiers)
+            kept = tuple(tier for tier in document.tiers if tier.name not in old)
+            write_with_tiers(target, replace(document, tiers=kept), tiers)
             return
-        root, found = read_xml(path), self._folder.recordings(path) if self._folder else []
+        root = read_xml(path)
+        found = self._folder.recordings(self._source.root / name) if self._folder else []
         media = {own.link: own.path for own in found if own.link is not None}
         eaf_writing.relink(root, media, self._final_folder(target))
+        remove_tiers(root, old)
         eaf_writing.add_tiers(root, tiers)
         eaf_writing.write_eaf(target, root)
 
     def _final_folder(self, target: Path) -> Path:
         return self._step.published / target.parent.relative_to(self._step.folder)
 
+    def _placed(self, items: Sequence[Exported]) -> dict[str, Placement]:
+        """For a new file, whose timeline is that of the media. Overlaps go to further lanes."""
+        by_speaker: dict[str, list[Exported]] = {}
+        for own in items:
+            by_speaker.setdefault(own.speaker, []).append(own)
+        role = "translation" if items[0].transcription is None else "transcription"
+        placed = {}
+        for speaker, group in by_speaker.items():
+            mark = speaker if len(by_speaker) > 1 else ""
+            name = own_tier_name(role, self._source.tiers, mark)
+            spans = [own.annotation("") for own in group]
+            rows = lanes([(round(span.start_s, 3), round(span.end_s, 3)) for span in spans])
+            numbers = {k: number for number, row in enumerate(rows, start=1) for k in row}
+            for k, own in enumerate(group):
+                lane = full_name(name, mark, numbers.get(k, 1))
+                placed[own.item.id] = Placement(own.item.id, "", 0, mark, lane)
+        return placed
+
     def _own_tiers(self, items: Sequence[Exported]) -> list[NewTier]:
         """The items as they came, on tiers that the project would read again."""
         tiers = []
-        for (mark, speaker), own in _by_voice(items, _by_speaker(items)).items():
-            written = _tier_name("transcription", self._source.tiers.transcription, mark)
-            translated = _tier_name("translation", self._source.tiers.translation, mark)
+        for (mark, speaker, _), own in _by_voice(items, self._placed(items)).items():
+            written = own_tier_name("transcription", self._source.tiers, mark)
+            translated = own_tier_name("translation", self._source.tiers, mark)
             if own[0].transcription is None:
                 spans = [e.annotation(e.item.translation) for e in own]
                 tiers.append(NewTier(translated, spans, mark, speaker))
@@ -122,37 +167,37 @@ def by_media(items: Sequence[Exported]) -> dict[str, list[Exported]]:
     return grouped
 
 
-def _tier_name(role: str, patterns: Sequence[str], mark: str) -> str:
-    if mark:
-        patterns = [pattern.removesuffix("@*") for pattern in patterns]
-    names = (p.replace("*", "A").replace("?", "A") for p in patterns if ":" not in p)
-    return next(names, role)
-
-
-def _by_speaker(items: Sequence[Exported]) -> dict[str, Placement]:
-    """For a new file, whose timeline is that of the media."""
-    several = len({own.speaker for own in items}) > 1
-    return {own.item.id: Placement(own.item.id, "", 0, own.speaker * several) for own in items}
-
-
 def _by_voice(
     items: Sequence[Exported], placed: Mapping[str, Placement]
-) -> dict[tuple[str, str], list[Exported]]:
-    grouped: dict[tuple[str, str], list[Exported]] = {}
-    for own in items:
-        grouped.setdefault((placed[own.item.id].mark, own.speaker), []).append(own)
+) -> dict[tuple[str, str, str], list[Exported]]:
+    """By mark, speaker and tier. A speaker's lanes come in the order of their numbers."""
+    grouped: dict[tuple[str, str, str], list[Exported]] = {}
+    for own in sorted(items, key=lambda own: (own.item.start_s or 0, own.duration_s)):
+        placement = placed[own.item.id]
+        grouped.setdefault((placement.mark, own.speaker, placement.tier), []).append(own)
     return grouped
 
 
 def _result_tiers(
-    items: Sequence[Exported], placed: Mapping[str, Placement], results: Mapping[str, Tier]
+    items: Sequence[Exported], placed: Mapping[str, Placement], results: Sequence[ResultTier]
 ) -> Iterator[NewTier]:
-    for (mark, speaker), group in _by_voice(items, placed).items():
-        for name, intervals in results.items():
-            spans = [
-                Annotation(zero_s + i.start_s, zero_s + min(i.end_s, own.duration_s), i.label)
-                for own in group
-                for zero_s in [(own.item.start_s or 0) - placed[own.item.id].origin_s]
-                for i in intervals.get(own.item.id, ())
-            ]
-            yield NewTier(OUR_PREFIX + name, spans, mark, speaker)
+    def on_timeline(span: Interval, own: Exported) -> Annotation:
+        zero_s = (own.item.start_s or 0) - placed[own.item.id].origin_s
+        return Annotation(
+            zero_s + span.start_s, zero_s + min(span.end_s, own.duration_s), span.label
+        )
+
+    for (mark, speaker, own_tier), group in _by_voice(items, placed).items():
+        for result in results:
+            shown = [(span, own) for own in group for span in result.spans.get(own.item.id, ())]
+            yield NewTier(
+                OUR_PREFIX + result.name,
+                [on_timeline(span, own) for span, own in shown],
+                mark,
+                speaker,
+                child=result.notes and OUR_PREFIX + result.notes,
+                child_texts=[span.note for span, _ in shown],
+                subdivision=result.parts and OUR_PREFIX + result.parts,
+                parts=[[on_timeline(part, own) for part in span.parts] for span, own in shown],
+                parent=own_tier,
+            )

@@ -3,18 +3,18 @@
 from dataclasses import replace
 
 from unwritten_assets.common.corpus import Corpus, CorpusFiles
-from unwritten_assets.common.exports import Exported, Exporter, by_media
+from unwritten_assets.common.exports import Exported, Exporter, ResultTier, Shown, by_media
 from unwritten_assets.engine.handles import Asset
 from unwritten_assets.engine.stage import Outcome, Step, recipe
 from unwritten_assets.sign.clips import Clips, VideoFrames, decoded
 from unwritten_assets.sign.translations import Translations
 from unwritten_corpus.annotations.cue_writing import write_webvtt
 from unwritten_corpus.media.footage import Footage
-from unwritten_corpus.records import TRANSLATION_TIER, VIDEO_FPS, Clip, Interval
+from unwritten_corpus.records import TRANSLATION_TIER, VIDEO_FPS, Clip
 from unwritten_corpus.tables.sheets import write_sheet
 
 
-@recipe("exports", makes=Asset, version=2, absolute_paths=True, editable=True)
+@recipe("exports", makes=Asset, version=3, absolute_paths=True, editable=True)
 def exports(
     step: Step,
     files: CorpusFiles,
@@ -44,11 +44,11 @@ def exports(
         and (corpus.source.root / clip.media).is_file()
     ]
     tier = {
-        name: [Interval(name, TRANSLATION_TIER, 0, row.translation, 0, float("inf"))]
+        name: [Shown(name, TRANSLATION_TIER, 0, row.translation, 0, float("inf"))]
         for name, row in said.items()
     }
     exporter = Exporter(step, corpus)
-    exporter.write(items, corpus.read().placements, {"translation": tier})
+    exporter.write(items, corpus.read().placements, [ResultTier("translation", tier)])
     for media, group in by_media(items).items():
         has_several_signers = len({exported.speaker for exported in group}) > 1
         cues = []

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +14,9 @@ from unwritten_assets.engine.stage import Outcome, Step, recipe
 from unwritten_assets.speech import audio, results
 from unwritten_assets.speech.audio import AudioSegments
 from unwritten_assets.speech.corpus import Transcriptions, Utterances, read_speech
-from unwritten_assets.speech.results import Defaults
+from unwritten_assets.speech.export_records import record_tier
+from unwritten_assets.speech.shown_tiers import Findings, shown_tiers
+from unwritten_corpus.annotations.export_record import WORDS
 from unwritten_corpus.exports.kaldi import KaldiRecording, Segment, write_data_folder
 from unwritten_corpus.media.audio import SAMPLE_RATE, AudioReader
 from unwritten_corpus.media.sound_files import libsndfile_name
@@ -28,32 +29,32 @@ from unwritten_corpus.storage.files import atomically, file_stem, link
 _KALDI_VERSION = 2
 
 
-@recipe("exports", makes=Asset, version=2, absolute_paths=True, editable=True)
+@recipe("exports", makes=Asset, version=3, absolute_paths=True, editable=True)
 def exports(
     step: Step,
     files: CorpusFiles,
     utterances: Utterances,
     segments: AudioSegments,
     transcriptions: Transcriptions | None,
-    defaults: Chosen[Defaults],
+    findings: Chosen[Findings],
     *,
     corpus: Corpus,
 ) -> Outcome:
-    """Copies of your ELAN or Praat files with the default systems' results as new tiers.
+    """Copies of your ELAN or Praat files, with word times, phones and links as new tiers.
 
     A recording that has no such file gets a new one. A file that you edit is never overwritten.
     """
-    tiers = results.system_tiers(step, segments, defaults)
-    for by_utterance in tiers.values():
-        for name, intervals in by_utterance.items():
-            # In Praat, a span with no label would be a gap.
-            by_utterance[name] = [replace(span, label=span.label or "?") for span in intervals]
     items = _usable(step, utterances, segments, transcriptions)
-    Exporter(step, corpus).write(items, read_speech(corpus).placements, tiers)
-    return Outcome({"from": ", ".join(asset.name for asset in assets_in(defaults))})
+    as_read = read_speech(corpus)
+    tiers = shown_tiers(step, segments, results.transcribed(step, transcriptions), findings)
+    if transcriptions:
+        words = next(tier for tier in tiers if tier.name == WORDS)
+        tiers.append(record_tier(items, words, as_read, corpus.source.conventions))
+    Exporter(step, corpus).write(items, as_read.placements, tiers)
+    return Outcome({"from": ", ".join(asset.name for asset in assets_in(findings))})
 
 
-@recipe("exports", makes=Asset, version=2, absolute_paths=True, editable=True)
+@recipe("exports", makes=Asset, version=3, absolute_paths=True, editable=True)
 def to_transcribe(
     step: Step, files: CorpusFiles, utterances: Utterances, *, corpus: Corpus
 ) -> Outcome:
@@ -103,11 +104,14 @@ def _usable(
 ) -> list[Exported]:
     recordings = audio.recordings(step, segments)
     texts = results.transcribed(step, transcriptions)
-    return [
-        Exported(item, recordings[item.id].duration_s, item.speaker, texts.get(item.id, ""))
-        for item in step.read(utterances)
-        if item.id in recordings
-    ]
+    items = []
+    for item in (item for item in step.read(utterances) if item.id in recordings):
+        duration_s = recordings[item.id].duration_s
+        if item.end_s is not None:
+            # Whole samples may last a little longer than the annotation.
+            duration_s = min(duration_s, item.end_s - (item.start_s or 0))
+        items.append(Exported(item, duration_s, item.speaker, texts.get(item.id, "")))
+    return items
 
 
 def _by_channel(

@@ -1,9 +1,12 @@
 """Timing a transcription's words and graphemes."""
 
+from dataclasses import replace
+
 from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
 from unwritten_assets.speech import audio, inputs
 from unwritten_assets.speech.audio import Sound
 from unwritten_assets.speech.corpus import Transcriptions
+from unwritten_assets.speech.corrections import Corrections
 from unwritten_assets.speech.gold import ForcedTimes, GoldTimes
 from unwritten_corpus.records import (
     GRAPHEME_TIER,
@@ -28,6 +31,7 @@ def forced_times(
     sound: Sound,
     transcriptions: Transcriptions,
     anchors: GoldTimes | None,
+    corrections: Corrections | None,
     *,
     conventions: Conventions,
 ) -> Outcome:
@@ -55,7 +59,21 @@ def forced_times(
         timed += audio.intervals(name, WORD_TIER, list(zip(words[name], word_spans, strict=True)))
         timed += audio.intervals(name, GRAPHEME_TIER, letters)
         timed += audio.intervals(name, SILENCE_TIER, [("", pause) for pause in pauses])
-    step.write(RatedInterval, [RatedInterval(**vars(row), confidence=0.5) for row in timed])
+    # A corrected word is an anchor at its position, and overrules an annotated time.
+    corrected = {
+        (w.utterance_id, w.position): w for w in step.read(corrections) if w.tier == WORD_TIER
+    }
+    rated = []
+    for row in timed:
+        own = corrected.get((row.utterance_id, row.position)) if row.tier == WORD_TIER else None
+        if row.tier == WORD_TIER and not own:
+            before, after = (corrected.get((row.utterance_id, row.position + k)) for k in (-1, 1))
+            start_s = max(row.start_s, before.end_s) if before else row.start_s
+            row = replace(
+                row, start_s=start_s, end_s=min(row.end_s, after.start_s) if after else row.end_s
+            )
+        rated.append(RatedInterval(**vars(own or row), confidence=1 if own else 0.5))
+    step.write(RatedInterval, rated)
     shown = {
         f"{name} (automatic)": [interval for interval in timed if interval.tier == name]
         for name in (WORD_TIER, GRAPHEME_TIER)

@@ -7,17 +7,13 @@ from typing import TypeVar
 
 from unwritten_assets.engine.handles import Asset
 from unwritten_assets.engine.stage import Step
-from unwritten_assets.speech import audio
 from unwritten_assets.speech.alignment import Links
-from unwritten_assets.speech.audio import AudioSegments
 from unwritten_assets.speech.corpus import Transcriptions, Units
 from unwritten_assets.speech.gold import ForcedTimes, GraphemeWindows
 from unwritten_assets.speech.words import Words
-from unwritten_corpus.annotations.new_tiers import meeting
 from unwritten_corpus.records import (
     SIL,
     TRANSLATION_TIER,
-    UNIT_TIER,
     WORD_TIER,
     Interval,
     Tier,
@@ -38,26 +34,6 @@ class Defaults:
 
     def other(self, kind: type[_Kind]) -> _Kind | None:
         return next((asset for asset in self.others if isinstance(asset, kind)), None)
-
-
-def system_tiers(step: Step, segments: AudioSegments, defaults: Defaults) -> dict[str, Tier]:
-    """By the names that exports give them. The input is named unless it is the audio."""
-    tiers = {}
-    for source, aligner in defaults.aligners.items():
-        linked = links(step, aligner)
-        tiers[_named("alignment", source)] = {name: meeting(linked[name]) for name in linked}
-    if forced := defaults.other(ForcedTimes):
-        tiers["forced-words"] = tier(step.read(forced), WORD_TIER)
-    for source, segmenter in defaults.segmenters.items():
-        tiers[_named("words", source)] = words(step, segmenter, defaults.other(GraphemeWindows))
-    tiers["phones"] = tier(step.read(defaults.other(Units)), UNIT_TIER)
-    # Words found in a transcription would otherwise be laid over its silent audio.
-    recordings = audio.recordings(step, segments)
-    silent = {name for name, recording in recordings.items() if recording.silent}
-    return {
-        title: {name: intervals for name, intervals in by_utterance.items() if name not in silent}
-        for title, by_utterance in tiers.items()
-    }
 
 
 def links(step: Step, aligner: Links) -> Tier:
@@ -97,7 +73,3 @@ def words(step: Step, segmenter: Words, grapheme_windows: GraphemeWindows | None
 
 def transcribed(step: Step, transcriptions: Transcriptions | None) -> dict[str, str]:
     return {row.utterance_id: row.text for row in step.read(transcriptions)}
-
-
-def _named(task: str, source: str) -> str:
-    return task if source == "audio" else f"{task}-{source}"

@@ -54,6 +54,11 @@ class AnnotationTier:
         return [annotation for annotation in self.annotations if annotation.text.strip()]
 
     @property
+    def is_ours(self) -> bool:
+        """Whether an export added it."""
+        return self.name.startswith(OUR_PREFIX)
+
+    @property
     def is_timed(self) -> bool:
         """Whether most of its annotations have times of their own."""
         filled = self.filled

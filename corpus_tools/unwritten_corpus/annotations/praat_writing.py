@@ -4,7 +4,7 @@ The TextGrid libraries cannot hold all that Praat reads, and a copy must lose no
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 
 from unwritten_corpus.annotations.document import Annotation, AnnotationTier, Document
@@ -31,6 +31,9 @@ def write_with_tiers(path: Path, document: Document, added: Iterable[NewTier]) -
     tiers = list(document.tiers)
     for tier in new_tiers:
         tiers.append(AnnotationTier(tier.name, tuple(tier.annotations), INTERVALS))
+        if tier.subdivision:
+            parts = tuple(chain.from_iterable(tier.parts))
+            tiers.append(AnnotationTier(tier.subdivision, parts, INTERVALS))
         if tier.child:
             pairs = zip(tier.annotations, tier.child_texts, strict=True)
             texts = tuple(Annotation(parent.start_s, parent.end_s, text) for parent, text in pairs)

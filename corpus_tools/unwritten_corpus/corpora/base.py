@@ -65,6 +65,8 @@ class Contents:
     translations: bool = True
     untimed: bool = False
     """Whether `SpeechCorpus.untimed` may have any text. `transcriptions` is then true too."""
+    corrections: bool = False
+    """Whether an export has been put back. No reader need say."""
 
 
 @dataclass(frozen=True)

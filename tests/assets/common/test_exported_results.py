@@ -44,6 +44,11 @@ def found_by(folder, asset, who):
     return sorted(zip(starts, ends, rows.label, strict=True))
 
 
+def one_by_one(links):
+    """Words that translate the same speech share an annotation."""
+    return sorted((start, end, word) for start, end, text in links for word in text.split())
+
+
 def in_praat(path):
     grid = parselmouth.read(str(path))
     return {
@@ -71,15 +76,11 @@ def test_an_eaf_copy_opens_in_pympi_on_the_original_timeline(tmp_path):
     ours, theirs = (pympi.Elan.Eaf(str(path)) for path in (copy, tmp_path / "c/story0.eaf"))
     for name in theirs.get_tier_names():
         assert ours.get_annotation_data_for_tier(name) == theirs.get_annotation_data_for_tier(name)
-    for name, asset in [
-        ("alignment", "alignment_pause_aware"),
-        ("forced-words", "forced_times"),
-        ("phones", "pseudo_phones"),
-    ]:
-        for who in "AB":
-            exported = ours.get_annotation_data_for_tier(f"unwritten-{name}@{who}")
-            assert exported and exported == found_by(tmp_path, asset, who)
-    assert {"unwritten-words@A", "unwritten-words-graphemes@B"} <= {*ours.get_tier_names()}
+    for who in "AB":
+        words = ours.get_annotation_data_for_tier(f"unwritten-forced-words@{who}")
+        assert words and words == found_by(tmp_path, "forced_times", who)
+        links = ours.get_annotation_data_for_tier(f"unwritten-alignment@{who}")
+        assert one_by_one(links) == found_by(tmp_path, "word_alignment", who)
     (link,) = ours.media_descriptors
     assert link["TIME_ORIGIN"] == "9596"
     assert (copy.parent / link["RELATIVE_MEDIA_URL"]).samefile(tmp_path / "c/story0.wav")
@@ -91,7 +92,12 @@ def test_a_textgrid_copy_opens_in_praat(tmp_path):
     ours = in_praat(tmp_path / "output/field/exports/story0.TextGrid")
     theirs = in_praat(tmp_path / "c/story0.TextGrid")
     assert [*ours.items()][: len(theirs)] == [*theirs.items()]
-    assert ours["unwritten-alignment@B"] == found_by(tmp_path, "alignment_pause_aware", "B")
+    assert one_by_one(ours["unwritten-alignment@B"]) == found_by(tmp_path, "word_alignment", "B")
+    words, phones = ours["unwritten-forced-words@B"], ours["unwritten-forced-phones@B"]
+    assert words == found_by(tmp_path, "forced_times", "B")
+    for start, end, word in words:
+        assert "".join(text for a, b, text in phones if start <= a < b <= end) == word
+    assert [span[:2] for span in ours["unwritten-forced-confidence@B"]] == [w[:2] for w in words]
 
 
 def test_copies_of_real_files_keep_everything(tmp_path, shared):
@@ -124,7 +130,7 @@ def test_an_edited_export_is_never_overwritten(tmp_path):
     joined(tmp_path, ".eaf")
     build(tmp_path, "field/exports")
     folder = tmp_path / "output/field/exports"
-    edit(folder / "story0.eaf", "unwritten-phones@A", "checked")
+    edit(folder / "story0.eaf", "unwritten-forced-phones@A", "checked")
     (folder / "story0.pfsx").write_text("zoom")
     mine = (folder / "story0.eaf").read_bytes()
     assert build(tmp_path, "field/exports") == {"exports"}
@@ -182,7 +188,7 @@ def test_lhotse_hears_each_utterance_at_its_time_in_the_recording(tmp_path):
 def test_odd_ids_and_text_stay_in_their_place(tmp_path):
     write_voices(tmp_path / "v", 3)
     (tmp_path / "p/t").mkdir(parents=True)
-    rows = [("../x", "A", "=1+1"), ("a b", "A B", "<script>"), ("_c", "", "@x\x01")]
+    rows = [("../x", "A", "=1+1"), ("a b", "A B", "<script> x"), ("_c", "", "@x\x01")]
     lines = [f"{i},{s},{t},{t},../../v/all/wavs/u00{k}.wav" for k, (i, s, t) in enumerate(rows)]
     text = "\n".join(["id,speaker,transcription,translation,audio", *lines])
     (tmp_path / "p/t/t.csv").write_text(text)
@@ -204,10 +210,10 @@ def test_odd_ids_and_text_stay_in_their_place(tmp_path):
     assert any(cell.startswith("'=1+1") for cell in cells)
     opened = [pympi.Elan.Eaf(str(path)) for path in sorted(output.glob("field/exports/**/*.eaf"))]
     texts = [own.get_annotation_data_for_tier("transcription")[0][2] for own in opened]
-    assert texts == ["=1+1", "<script>", "@x\ufffd"]
+    assert texts == ["=1+1", "<script> x", "@x\ufffd"]
     assert (
         in_praat(next(output.glob("field/exports/**/u001.TextGrid")))["translation"][0][2]
-        == "<script>"
+        == "<script> x"
     )
 
 

@@ -3,6 +3,7 @@
 
 const PAGE_ROWS = 60;
 const PIXELS_PER_SECOND = 170;
+const UNSURE_BELOW = 0.5;
 const items = new Map();
 const details = new Map();
 const [search, count, list, pane] = ["search", "count", "list", "detail"].map((id) =>
@@ -108,7 +109,10 @@ function drawSpeech(detail, player) {
       track.classList.toggle("gold", tier.gold);
     });
   }
-  line.finish("Click a word to hear it. Yellow tiers are annotated; blue ones are automatic.");
+  line.finish(
+    "Click a word to hear it, or point at it for its confidence. Yellow tiers are annotated; " +
+      `blue ones are automatic, and dashed where the confidence is under ${UNSURE_BELOW}.`,
+  );
 }
 
 function drawAttention(detail, player) {
@@ -168,9 +172,14 @@ class Timeline {
     return track;
   }
 
-  word(start, end, label) {
+  // Several words that share a span have a confidence each.
+  word(start, end, label, confidence) {
     const button = element("button", { className: "word", dir: "auto" }, label);
     button.title = `${label} (${start.toFixed(2)}–${end.toFixed(2)} s)`;
+    if (confidence) {
+      button.title += `, confidence ${confidence}`;
+      button.classList.toggle("unsure", Math.max(...confidence.split(" ").map(Number)) < UNSURE_BELOW);
+    }
     button.style.left = percent(start / this.seconds);
     button.style.width = percent((end - start) / this.seconds);
     button.onclick = () => this.play(start, { button, end });

@@ -7,6 +7,7 @@ from unwritten_assets.common.corpus import Corpus, CorpusFiles, corpus
 from unwritten_assets.engine.stage import Graph
 from unwritten_assets.speech import audio, gold
 from unwritten_assets.speech import corpus as texts
+from unwritten_assets.speech.corrections import Corrections, corrections
 from unwritten_assets.speech.settings import SpeechSettings
 from unwritten_corpus.corpora import griko_2018
 from unwritten_corpus.corpora.base import Contents
@@ -25,6 +26,7 @@ class CorpusAssets:
     transcriptions: texts.Transcriptions | None
     gold_times: gold.GoldTimes | None
     gold_silences: gold.GoldSilences | None
+    corrections: Corrections | None
     units: texts.Units | None
     units_2018: texts.Units | None
     folds: texts.Folds | None
@@ -37,7 +39,7 @@ class CorpusAssets:
 
 
 def add_corpus(graph: Graph, settings: SpeechSettings, contents: Contents) -> CorpusAssets:
-    source = Corpus(settings.format, settings.source)
+    source = Corpus(settings.format, settings.source, contents.corrections)
     watched = source.watched
     channel = settings.channel
 
@@ -56,6 +58,9 @@ def add_corpus(graph: Graph, settings: SpeechSettings, contents: Contents) -> Co
         gold_times = graph.add(gold.gold_times(files, segments, corpus=source), watches=watched)
     if contents.silences:
         gold_silences = graph.add(gold.gold_silences(files, corpus=source), watches=watched)
+    corrected = None
+    if contents.corrections:
+        corrected = graph.add(corrections(files, corpus=source), watches=watched)
     if contents.units:
         units = graph.add(texts.corpus_units(files, corpus=source), watches=watched)
     if path := settings.paper_data:
@@ -77,6 +82,7 @@ def add_corpus(graph: Graph, settings: SpeechSettings, contents: Contents) -> Co
         transcriptions=transcriptions,
         gold_times=gold_times,
         gold_silences=gold_silences,
+        corrections=corrected,
         units=units,
         units_2018=units_2018,
         folds=folds,

@@ -11,6 +11,7 @@ from unwritten_assets.speech.lexicon import lexicon
 from unwritten_assets.speech.report import report
 from unwritten_assets.speech.results import Defaults
 from unwritten_assets.speech.settings import SpeechSettings
+from unwritten_assets.speech.shown_tiers import Findings
 
 
 def add_results(
@@ -25,6 +26,7 @@ def add_results(
     items = corpus.utterances, corpus.sound.segments, corpus.transcriptions
     others = tuple(asset for asset in (times.forced, words.pseudo_phones, times.windows) if asset)
     defaults = Defaults(alignment.defaults, words.defaults, others)
+    findings = Findings(alignment.best, times.forced, corpus.corrections, defaults)
 
     if source.reader.suffixes:
         graph.add(
@@ -32,11 +34,12 @@ def add_results(
             watches=source.watched,
         )
     graph.add(
-        exports.exports(corpus.files, *items, defaults, corpus=source), watches=source.watched
+        exports.exports(corpus.files, *items, findings, corpus=source),
+        watches=source.watched,
     )
     graph.add(lexicon(corpus.utterances, defaults))
 
     tables = [alignment.scores, words.word_scores, words.unit_scores, corpus.statistics]
     shown, about = outline(graph, "utterances", [table for table in tables if table])
-    graph.add(report(shown, *items, corpus.gold_times, defaults, about=about))
+    graph.add(report(shown, *items, corpus.gold_times, findings, about=about))
     graph.add(exports.kaldi(*items, root=settings.source.root))

@@ -31,11 +31,13 @@ def add_word_times(graph: Graph, settings: SpeechSettings, corpus: CorpusAssets)
     forced = unaided = None
     if texts := corpus.transcriptions:
         forced = unaided = graph.add(
-            forced_times(corpus.sound, texts, annotated, conventions=conventions)
+            forced_times(
+                corpus.sound, texts, annotated, corpus.corrections, conventions=conventions
+            )
         )
-        if annotated:
+        if annotated or (corpus.corrections and corpus.gold_times):
             unaided = graph.add(
-                forced_times(corpus.sound, texts, None, conventions=conventions),
+                forced_times(corpus.sound, texts, None, None, conventions=conventions),
                 name="forced_times_unaided",
                 description="The forced aligner's times, given none of yours, for scoring.",
             )

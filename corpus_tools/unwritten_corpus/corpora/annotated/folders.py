@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
 from unwritten_corpus.annotations.document import AnnotationTier, Document, MediaLink, match
 from unwritten_corpus.annotations.eaf import read_links
+from unwritten_corpus.annotations.export_record import is_export
 from unwritten_corpus.annotations.reading import (
     EAF,
     FLEX,
@@ -25,6 +27,7 @@ from unwritten_corpus.corpora.annotated.pairing import (
     place_of,
 )
 from unwritten_corpus.corpora.base import Kind, Source
+from unwritten_corpus.corpora.corrections.stand_ins import Versions, find_versions
 from unwritten_corpus.corpora.sessions import is_other_session
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.kinds import kind_by_name, media_kind, preference, tracks
@@ -36,11 +39,12 @@ _VIDEOS_ASKED = 20
 
 
 class Folder:
-    """One look at a corpus. It reads no more than the headers of files.
+    """One look at a corpus. It reads only the headers of files, unless one is an export.
 
     `documents` are the annotation files of the corpus's own format. `companions` are its other
     ELAN and Praat files, which are read for a recording that has no document. A plain text
-    stands for its whole family in `families`.
+    stands for its whole family in `families`. An export that lies beside its original is neither:
+    the two are `versions` of one file.
     """
 
     def __init__(self, source: Source, suffixes: tuple[str, ...]) -> None:
@@ -63,18 +67,41 @@ class Folder:
         self.documents = [path for path in chosen if is_one_file or has_suffix(path, suffixes)]
         others = {*chosen} - {*self.documents}
         self.companions = [p for p in chosen if p in others and has_suffix(p, (EAF, TEXTGRID))]
-        # A FLEx text and the ELAN file that it came from are no rivals for their recording.
-        self._pairings: dict[Path, Pairing] = {}
+        paired = [*self._annotation_files, *chosen]
+        self._pairings = self._paired(paired)
+        self.versions = [own for own in self._versions(is_one_file) if own.first in chosen]
+        self.stand_ins = {own.first: own.read for own in self.versions}
+        if later := {path for own in self.versions for path in own.later}:
+            self.documents = [path for path in self.documents if path not in later]
+            self.companions = [path for path in self.companions if path not in later]
+            self._pairings = self._paired([path for path in paired if path not in later])
+
+    def _paired(self, paths: list[Path]) -> dict[Path, Pairing]:
+        """A FLEx text and the ELAN file that it came from are no rivals for their recording."""
+        pairings: dict[Path, Pairing] = {}
         for is_timed_format in (True, False):
-            paths = [*self._annotation_files, *chosen]
             links = {p: _links_of(p) for p in paths if has_suffix(p, SUFFIXES) == is_timed_format}
             if links:
-                pairing = Pairing(links, self._media, source.kind == "sign", source.media)
-                self._pairings |= dict.fromkeys(links, pairing)
+                pairing = Pairing(links, self._media, self.source.kind == "sign", self.source.media)
+                pairings |= dict.fromkeys(links, pairing)
+        return pairings
+
+    def _versions(self, is_one_file: bool) -> list[Versions]:
+        annotated = [*self.documents, *self.companions]
+        if is_one_file:
+            annotated += filter(is_export, self._annotation_files)
+        recordings = {
+            path: [own.path for own in self.recordings(path)]
+            for path in annotated
+            if has_suffix(path, (EAF, TEXTGRID))
+        }
+        return find_versions(recordings, self.source.encoding)
 
     def read(self, path: Path) -> Document:
+        """An export that was put back is read in the place of its original."""
         if path not in self.families:
-            return read_document(path, self.source.encoding)
+            document = read_document(self.stand_ins.get(path, path), self.source.encoding)
+            return replace(document, path=path)
         recording = next((found.path for found in self.recordings(path)), None)
         names = (Path(relative_name(own, self.source.root)) for own in (path, recording or path))
         inside = (name for name in names if ".." not in name.parts)

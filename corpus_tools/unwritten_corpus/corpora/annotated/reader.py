@@ -26,6 +26,7 @@ from unwritten_corpus.corpora.annotated.items import Items
 from unwritten_corpus.corpora.annotated.sentences import read_tracks
 from unwritten_corpus.corpora.annotated.tier_account import TierAccount
 from unwritten_corpus.corpora.base import Contents, Format, Source, TierChoice
+from unwritten_corpus.corpora.corrections.stand_ins import n_corrected
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.records import Clip, Item, SignCorpus, SpeechCorpus, Utterance
 
@@ -68,7 +69,8 @@ def files(suffixes: _Suffixes, source: Source) -> list[Path]:
     media = [path for document in documents for path in folder.media_files(document)]
     unannotated, _ = folder.unannotated([*folder.documents, *folder.left_out()])
     beside = [path for own in documents for path in folder.families.get(own, {}).values()]
-    return [*dict.fromkeys([*documents, *beside, *media, *unannotated])]
+    exports = [path for versions in folder.versions for path in versions.later]
+    return [*dict.fromkeys([*documents, *beside, *exports, *media, *unannotated])]
 
 
 def read(suffixes: _Suffixes, source: Source) -> SignCorpus | SpeechCorpus:
@@ -84,12 +86,17 @@ def read(suffixes: _Suffixes, source: Source) -> SignCorpus | SpeechCorpus:
         account.remark(copy, f"is taken for another form of {account.name(copies[copy])}")
     for path in folder.left_out():
         account.remark(path, f'does not match files = "{source.files}"')
+    for versions in folder.versions:
+        for path, remark in versions.remarks(source.encoding):
+            account.remark(path, remark)
     items = reading.items
     if not (items.utterances or items.untimed or unannotated):
         raise account.nothing_left(
             f"{source.path}: no sentence can be read from its {' or '.join(suffixes)} files."
         )
-    utterances, placements = tuple(items.utterances.values()), tuple(items.placements)
+    utterances = tuple(items.utterances.values())
+    stand_ins = {account.name(own): account.name(read) for own, read in folder.stand_ins.items()}
+    placements = tuple(replace(p, stand_in=stand_ins.get(p.document, "")) for p in items.placements)
     if source.kind == "sign":
         return SignCorpus(tuple(map(_as_clip, utterances)), account.problems, placements)
     return SpeechCorpus(
@@ -145,7 +152,12 @@ class _Reading:
         """A FLEx or plain text can hold no correction, so its export is read in its place."""
         folder = self._folder
         companions = [] if folder.suffixes[0] in SUFFIXES else folder.companions
-        for path in sorted(companions, key=lambda path: not has_suffix(path, (EAF,))):
+
+        def progress(path: Path) -> tuple[int, bool]:
+            n_words = n_corrected(folder.stand_ins.get(path, path), folder.source.encoding)
+            return n_words, has_suffix(path, (EAF,))
+
+        for path in sorted(companions, key=progress, reverse=True):
             recordings = [recording.path for recording in folder.recordings(path)]
             is_free = self._corrected.keys().isdisjoint(recordings)
             with suppress(InputError):

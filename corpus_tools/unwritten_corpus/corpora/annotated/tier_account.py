@@ -1,6 +1,7 @@
 """Which of a corpus's tiers are not read, and which files lack a tier that the others have."""
 
-from unwritten_corpus.annotations.document import Document
+from unwritten_corpus.annotations.document import OUR_PREFIX, Document
+from unwritten_corpus.annotations.export_record import RECORD, WORDS, our_tiers
 from unwritten_corpus.corpora.account import Account
 from unwritten_corpus.corpora.base import TierChoice
 from unwritten_corpus.errors import InputError
@@ -24,8 +25,15 @@ class TierAccount:
         unread = {
             label: len(tier.filled)
             for label, tier in zip(document.labels, document.tiers, strict=True)
-            if tier.filled and id(tier) not in read
+            if tier.filled and id(tier) not in read and not tier.is_ours
         }
+        exported = [tier for tier in our_tiers(document.tiers, WORDS) if id(tier) not in read]
+        if exported and not our_tiers(document.tiers, RECORD):
+            self._account.remark(
+                name,
+                f"has no tier {OUR_PREFIX}{RECORD}, which tells corrections from automatic times, "
+                f"so {exported[0].name} is not read",
+            )
         for label, count in unread.items():
             self._unread.setdefault(label, {})[name] = count
         for role, tiers in picked.items():

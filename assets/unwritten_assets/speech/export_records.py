@@ -1,0 +1,67 @@
+"""The tier that notes what an export wrote, so that corrections to it can be recognised."""
+
+from collections.abc import Collection, Sequence
+
+from unwritten_assets.common.exports import Exported, ResultTier, Shown
+from unwritten_corpus.annotations.document import Annotation
+from unwritten_corpus.annotations.export_record import (
+    NOT_OURS,
+    RECORD,
+    ExportedWord,
+    ExportRecord,
+    check_number,
+)
+from unwritten_corpus.annotations.new_tiers import tiling
+from unwritten_corpus.annotations.reading import EAF, TEXTGRID, has_suffix
+from unwritten_corpus.corpora.corrections.loose import origin
+from unwritten_corpus.corpora.corrections.words import text_numbers
+from unwritten_corpus.records import GRAPHEME_TIER, WORD_TIER, Correction, SpeechCorpus
+from unwritten_corpus.spelling import Conventions
+
+
+def record_tier(
+    items: Sequence[Exported], words: ResultTier, as_read: SpeechCorpus, conventions: Conventions
+) -> ResultTier:
+    placed = {p.item_id: p for p in as_read.placements if has_suffix(p.document, (EAF, TEXTGRID))}
+    corrections = {own.utterance_id: own for own in as_read.corrections}
+    spans = {}
+    for exported in items:
+        name = exported.item.id
+        text = exported.transcription or ""
+        correction = corrections.get(name, Correction(name, (), text))
+        corrected = {(span.tier, span.position) for span in correction.times}
+        start_s = (exported.item.start_s or 0) - (placed[name].origin_s if name in placed else 0)
+        record = ExportRecord(
+            _ms(start_s),
+            _ms(start_s + exported.duration_s),
+            () if name in placed else correction.origin or origin(exported.item, text),
+            text_numbers(correction.own_text, conventions),
+            tuple(
+                _word(word, start_s, exported.duration_s, corrected)
+                for word in words.spans.get(name, ())
+            ),
+        )
+        spans[name] = [Shown(name, RECORD, 0, str(record), 0, exported.duration_s)]
+    return ResultTier(RECORD, spans)
+
+
+def _word(
+    word: Shown, zero_s: float, duration_s: float, corrected: Collection[tuple[str, int]]
+) -> ExportedWord:
+    """As the writers will lay it out."""
+    start_s = round(zero_s + word.start_s, 3)
+    end_s = round(zero_s + min(word.end_s, duration_s), 3)
+    parts = [Annotation(zero_s + p.start_s, zero_s + p.end_s, p.label) for p in word.parts]
+    phones = tiling((start_s, end_s), parts, decimals=3)
+    edges_s = [start_s, *(phone.start_s for phone in phones[1:]), end_s]
+    label = check_number(word.label)
+    phone_labels = check_number(*(phone.text for phone in phones))
+    return ExportedWord(
+        NOT_OURS if (WORD_TIER, word.position) in corrected else label,
+        NOT_OURS if (GRAPHEME_TIER, word.position) in corrected else phone_labels,
+        tuple(_ms(edge_s) - _ms(zero_s) for edge_s in edges_s),
+    )
+
+
+def _ms(time_s: float) -> int:
+    return round(1000 * time_s)

@@ -1,0 +1,113 @@
+"""The tiers that the exports and the report show of each utterance."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from unwritten_assets.common.exports import ResultTier, Shown
+from unwritten_assets.engine.stage import Step
+from unwritten_assets.speech import audio, results
+from unwritten_assets.speech.audio import AudioSegments
+from unwritten_assets.speech.corpus import Units
+from unwritten_assets.speech.corrections import Corrections
+from unwritten_assets.speech.gold import ForcedTimes, GraphemeWindows
+from unwritten_assets.speech.results import Defaults
+from unwritten_assets.speech.word_alignment import WordAlignment
+from unwritten_corpus.annotations.export_record import PHONES, WORDS
+from unwritten_corpus.annotations.new_tiers import meeting
+from unwritten_corpus.records import GRAPHEME_TIER, UNIT_TIER, WORD_TIER, Interval, Tier, tier
+
+_UNSPACED_WORD_CHARS = 15
+"""Text whose stretches between spaces are longer than this, on average, marks no words."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The assets that are shown. None stands for what this corpus lacks."""
+
+    alignment: WordAlignment
+    forced: ForcedTimes | None
+    corrections: Corrections | None
+    discovered: Defaults
+
+
+def shown_tiers(
+    step: Step, segments: AudioSegments, texts: Mapping[str, str], findings: Findings
+) -> list[ResultTier]:
+    """By the names that exports give them. `texts` has the transcriptions."""
+    tiers = [
+        ResultTier(WORDS, _forced_words(step, findings), "forced-confidence", PHONES),
+        ResultTier("alignment", _alignment(step, findings.alignment), "alignment-confidence"),
+        *_discovered(step, findings.discovered, texts),
+    ]
+    # Words found in a transcription would otherwise be laid over its silent audio.
+    recordings = audio.recordings(step, segments)
+    silent = {name for name, recording in recordings.items() if recording.silent}
+    return [
+        replace(own, spans={name: own.spans[name] for name in own.spans if name not in silent})
+        for own in tiers
+    ]
+
+
+def _forced_words(step: Step, findings: Findings) -> dict[str, list[Shown]]:
+    """Each word with its confidence and its phones, which are the user's if they changed them."""
+    timed = step.read(findings.forced)
+    letters = tier(timed, GRAPHEME_TIER)
+    corrected: dict[tuple[str, int], list[Interval]] = {}
+    for span in step.read(findings.corrections):
+        if span.tier == GRAPHEME_TIER:
+            corrected.setdefault((span.utterance_id, span.position), []).append(span)
+    words: dict[str, list[Shown]] = {}
+    for word in (row for row in timed if row.tier == WORD_TIER):
+        name = word.utterance_id
+        phones = corrected.get((name, word.position)) or [
+            letter
+            for letter in letters.get(name, ())
+            if word.start_s <= (letter.start_s + letter.end_s) / 2 < word.end_s
+        ]
+        words.setdefault(name, []).append(_shown(word, f"{word.confidence:.2f}", phones))
+    return words
+
+
+def _alignment(step: Step, alignment: WordAlignment) -> dict[str, list[Shown]]:
+    """Words that translate the same stretch of speech share an annotation."""
+    rows = sorted(
+        step.read(alignment), key=lambda r: (r.utterance_id, r.start_s, r.end_s, r.position)
+    )
+    words: dict[str, list[Shown]] = {}
+    for (name, _, _), group in groupby(rows, key=lambda r: (r.utterance_id, r.start_s, r.end_s)):
+        sharing = list(group)
+        joined = replace(sharing[0], label=" ".join(word.label for word in sharing))
+        note = " ".join(f"{word.confidence:.2f}" for word in sharing)
+        words.setdefault(name, []).append(_shown(joined, note))
+    return {name: meeting(spans) for name, spans in words.items()}
+
+
+def _discovered(step: Step, defaults: Defaults, texts: Mapping[str, str]) -> Iterator[ResultTier]:
+    """What is guessed, for the utterances where the user's own text does not say."""
+    for source, aligner in defaults.aligners.items():
+        if source != "audio":
+            links = results.links(step, aligner)
+            yield _guessed(f"alignment-{source}", {n: meeting(links[n]) for n in links}, texts)
+    for source, segmenter in defaults.segmenters.items():
+        if source != "graphemes" or _is_unspaced(texts.values()):
+            words = results.words(step, segmenter, defaults.other(GraphemeWindows))
+            name = "words" if source == "audio" else f"words-{source}"
+            yield _guessed(name, words, () if source == "graphemes" else texts)
+    yield _guessed("phones", tier(step.read(defaults.other(Units)), UNIT_TIER), texts)
+
+
+def _guessed(name: str, spans: Tier, left_out: Collection[str]) -> ResultTier:
+    kept = {key: [*map(_shown, own)] for key, own in spans.items() if key not in left_out}
+    return ResultTier(name, kept)
+
+
+def _is_unspaced(texts: Collection[str]) -> bool:
+    stretches = [stretch for text in texts for stretch in text.split()]
+    return sum(map(len, stretches)) > _UNSPACED_WORD_CHARS * len(stretches)
+
+
+def _shown(span: Interval, note: str = "", parts: Sequence[Interval] = ()) -> Shown:
+    # In Praat, a span with no label would be a gap.
+    place = span.utterance_id, span.tier, span.position
+    return Shown(*place, span.label or "?", span.start_s, span.end_s, note, tuple(parts))
