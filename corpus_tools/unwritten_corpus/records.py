@@ -143,7 +143,8 @@ class Placement:
 
     A time in that file, plus `origin_s`, is a time in the item's media. `mark` tells the file's
     speakers apart, as the A of `tx@A` does. `tier` is the one that the item was cut by.
-    `stand_in` is an export of that file, if one was read in its place.
+    `export` is an export of that file that was put back beside it, and `stand_in` is the same if
+    it was read in that file's place.
     """
 
     item_id: str
@@ -151,6 +152,7 @@ class Placement:
     origin_s: float = 0
     mark: str = ""
     tier: str = ""
+    export: str = ""
     stand_in: str = ""
 
 

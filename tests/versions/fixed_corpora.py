@@ -11,6 +11,7 @@ import soundfile
 import torch
 import transformers
 
+from unwritten_corpus.annotations.export_record import check_number
 from unwritten_corpus.simulated.shapes import write_shapes
 from unwritten_corpus.simulated.voices import write_voices
 
@@ -98,12 +99,20 @@ def _write_field_recordings(folder, wavs):
     rate = 22_050
     edges_s = np.cumsum([0, *map(len, sentences)]) / rate
     tiers = {"tx": ["kulo ki sumo", "misa fi", "Pina, sumo"], "ft": ["fox runs", "owl", "he runs"]}
+    # As an export that was put back, in which the first word of a sentence was timed.
+    tiers["unwritten-forced-words"] = ["", "", "Pina"]
+    tiers["unwritten-record"] = [
+        "",
+        "",
+        f"{{1;0 1;;{check_number('Pina')} {check_number('sumo')}}}",
+    ]
     lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', ""]
     lines += [0, edges_s[-1], "<exists>", len(tiers)]
     for name, texts in tiers.items():
         lines += ['"IntervalTier"', f'"{name}"', 0, edges_s[-1], len(texts)]
         for k, text in enumerate(texts):
-            lines += [edges_s[k], edges_s[k + 1], f'"{text}"']
+            end_s = edges_s[k] + 0.6 if text == "Pina" else edges_s[k + 1]
+            lines += [edges_s[k], end_s, f'"{text}"']
     _write(folder / "story.TextGrid", "".join(f"{line}\n" for line in lines))
     soundfile.write(folder / "story.wav", np.outer(np.concatenate(sentences), [1, -0.8]), rate)
     soundfile.write(folder / "new.ogg", np.outer(third, [1, 0.5]), rate)

@@ -13,29 +13,36 @@ from unwritten_corpus.annotations.export_record import (
 )
 from unwritten_corpus.annotations.new_tiers import tiling
 from unwritten_corpus.annotations.reading import EAF, TEXTGRID, has_suffix
+from unwritten_corpus.corpora.base import Source
 from unwritten_corpus.corpora.corrections.loose import origin
+from unwritten_corpus.corpora.corrections.stand_ins import content_number
 from unwritten_corpus.corpora.corrections.words import text_numbers
 from unwritten_corpus.records import GRAPHEME_TIER, WORD_TIER, Correction, SpeechCorpus
-from unwritten_corpus.spelling import Conventions
 
 
 def record_tier(
-    items: Sequence[Exported], words: ResultTier, as_read: SpeechCorpus, conventions: Conventions
+    items: Sequence[Exported], words: ResultTier, as_read: SpeechCorpus, source: Source
 ) -> ResultTier:
     placed = {p.item_id: p for p in as_read.placements if has_suffix(p.document, (EAF, TEXTGRID))}
     corrections = {own.utterance_id: own for own in as_read.corrections}
+    documents = {placement.document for placement in placed.values()}
+    contents = {name: content_number(source.root / name, source.encoding) for name in documents}
     spans = {}
     for exported in items:
         name = exported.item.id
         text = exported.transcription or ""
         correction = corrections.get(name, Correction(name, (), text))
         corrected = {(span.tier, span.position) for span in correction.times}
-        start_s = (exported.item.start_s or 0) - (placed[name].origin_s if name in placed else 0)
+        start_s = exported.item.start_s or 0
+        noted = correction.origin or origin(exported.item, text)
+        if placement := placed.get(name):
+            start_s -= placement.origin_s
+            noted = (contents[placement.document],)
         record = ExportRecord(
             _ms(start_s),
             _ms(start_s + exported.duration_s),
-            () if name in placed else correction.origin or origin(exported.item, text),
-            text_numbers(correction.own_text, conventions),
+            noted,
+            text_numbers(correction.own_text, source.conventions),
             tuple(
                 _word(word, start_s, exported.duration_s, corrected)
                 for word in words.spans.get(name, ())

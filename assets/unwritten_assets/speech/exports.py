@@ -49,7 +49,7 @@ def exports(
     tiers = shown_tiers(step, segments, results.transcribed(step, transcriptions), findings)
     if transcriptions:
         words = next(tier for tier in tiers if tier.name == WORDS)
-        tiers.append(record_tier(items, words, as_read, corpus.source.conventions))
+        tiers.append(record_tier(items, words, as_read, corpus.source))
     Exporter(step, corpus).write(items, as_read.placements, tiers)
     return Outcome({"from": ", ".join(asset.name for asset in assets_in(findings))})
 

@@ -45,7 +45,8 @@ class ExportedWord:
 class ExportRecord:
     """`text` has a check number for each word on the sentence's own tier.
 
-    `origin` identifies a sentence whose corpus has no ELAN or Praat file for it.
+    `origin` tells whether the corpus has changed since. It is one number for the ELAN or Praat
+    file that the sentence came from. Where there is none, several identify the utterance.
     """
 
     start_ms: int

@@ -86,6 +86,17 @@ def test_only_what_was_moved_is_a_correction_wherever_the_export_lies(corpus, ex
     assert (word.start_s, word.end_s) == ((start_ms - zero_ms) / 1000, (end_ms - zero_ms) / 1000)
 
 
+def test_later_edits_of_the_original_count_beside_the_exports_corrections(corpus, export):
+    export.retime(WORDS, 1, start_ms=13)
+    export.save(corpus / "story0 (new).eaf")
+    original = ElanFile(corpus / "story0.eaf")
+    original.respell("tx@A", 0, "so " + original.texts("tx@A")[0])
+    original.save(corpus / "story0.eaf")
+    found = read(corpus)
+    assert len(found.utterances) == 4 and found.transcriptions[0].text.startswith("so ")
+    assert corrected(found) == [(2, export.texts(WORDS)[1])]
+
+
 def test_words_that_only_went_along_with_their_sentence_are_no_corrections(corpus, export):
     export.retime_all(lambda time_ms: time_ms + 120)
     edge_ms = export.timed(WORDS)[0][0] + 10

@@ -1,6 +1,7 @@
 """Corpora of recordings with ELAN, Praat, FLEx, subtitle or text files beside them."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import fields, replace
 from functools import partial
@@ -28,7 +29,7 @@ from unwritten_corpus.corpora.annotated.tier_account import TierAccount
 from unwritten_corpus.corpora.base import Contents, Format, Source, TierChoice
 from unwritten_corpus.corpora.corrections.stand_ins import n_corrected
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.records import Clip, Item, SignCorpus, SpeechCorpus, Utterance
+from unwritten_corpus.records import Clip, Item, Placement, SignCorpus, SpeechCorpus, Utterance
 
 _Suffixes = tuple[str, ...]
 _KEYS = "kind", "tiers", "cameras", "files", "media"
@@ -95,8 +96,7 @@ def read(suffixes: _Suffixes, source: Source) -> SignCorpus | SpeechCorpus:
             f"{source.path}: no sentence can be read from its {' or '.join(suffixes)} files."
         )
     utterances = tuple(items.utterances.values())
-    stand_ins = {account.name(own): account.name(read) for own, read in folder.stand_ins.items()}
-    placements = tuple(replace(p, stand_in=stand_ins.get(p.document, "")) for p in items.placements)
+    placements = tuple(_with_versions(items.placements, folder, account))
     if source.kind == "sign":
         return SignCorpus(tuple(map(_as_clip, utterances)), account.problems, placements)
     return SpeechCorpus(
@@ -207,6 +207,18 @@ class _Reading:
                     f"subtitles {recording.path.name}, as {other.name} does. Choose with "
                     f'files = "*{"".join(path.suffixes[-2:])}" in the project file.'
                 )
+
+
+def _with_versions(
+    placements: list[Placement], folder: Folder, account: Account
+) -> Iterator[Placement]:
+    by_name = {account.name(own.first): own for own in folder.versions}
+    for placement in placements:
+        if versions := by_name.get(placement.document):
+            export = account.name(versions.export)
+            stand_in = export if versions.read == versions.export else ""
+            placement = replace(placement, export=export, stand_in=stand_in)
+        yield placement
 
 
 def _as_clip(utterance: Utterance) -> Clip:

@@ -43,7 +43,7 @@ def with_corrections(found: SpeechCorpus, source: Source) -> SpeechCorpus:
     corrector = _Corrector(found, source)
     placed: dict[str, list[Placement]] = {}
     for placement in found.placements:
-        placed.setdefault(placement.stand_in or placement.document, []).append(placement)
+        placed.setdefault(placement.export or placement.document, []).append(placement)
     remarks = {}
     for path in sorted(exports_in(source), key=lambda path: path.stat().st_mtime_ns):
         name = relative_name(path, source.root)

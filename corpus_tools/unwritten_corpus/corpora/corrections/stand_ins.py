@@ -3,14 +3,16 @@
 They are known by their annotations, as the export may have any name and lie in any folder.
 """
 
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
-from unwritten_corpus.annotations.export_record import is_export, read_records
+from unwritten_corpus.annotations.document import Annotation
+from unwritten_corpus.annotations.export_record import check_number, is_export, read_records
 from unwritten_corpus.annotations.reading import read_document
 from unwritten_corpus.corpora.base import TierChoice
 from unwritten_corpus.corpora.corrections.edits import by_speaker
@@ -25,15 +27,23 @@ _TELLING_SPANS = 3
 
 @dataclass(frozen=True)
 class Versions:
-    """Versions of one file. Items keep the name and recording of `first`, whichever is `read`."""
+    """Versions of one file. Items keep the name and recording of `first`, whichever is `read`.
+
+    Corrected words come from `export`. It is also the one that is read, unless the user has gone on
+    editing their own tiers in the first alone.
+    """
 
     first: Path
     read: Path
+    export: Path
     later: tuple[Path, ...]
 
     def remarks(self, encoding: str) -> Iterator[tuple[Path, str]]:
         """Why each of the others is not read, and what only it has."""
         for path in (path for path in (self.first, *self.later) if path != self.read):
+            if path == self.export:
+                yield path, f"is read for its corrected words, and {self.read} for all else"
+                continue
             remark = f"is not read, as it is another version of {self.read}"
             lost = _outline(path, encoding).annotations - _outline(self.read, encoding).annotations
             if lost:
@@ -52,6 +62,11 @@ class _Outline:
     annotations: frozenset[tuple[_Span, str]] = frozenset()
     recorded: frozenset[_Span] = frozenset()
     n_corrected: int = 0
+    origins: frozenset[tuple[int, ...]] = frozenset()
+
+    @cached_property
+    def content_number(self) -> int:
+        return check_number(json.dumps(sorted(self.annotations)), digits=9)
 
 
 def find_versions(recordings: Mapping[Path, Sequence[Path]], encoding: str) -> list[Versions]:
@@ -91,6 +106,11 @@ def n_corrected(path: Path, encoding: str) -> int:
     return _outline(path, encoding).n_corrected
 
 
+def content_number(path: Path, encoding: str) -> int:
+    """For the record of a file's export: a number that changes with the user's own annotations."""
+    return _outline(path, encoding).content_number
+
+
 def _chosen(paths: Sequence[Path], encoding: str) -> Versions:
     """An export with no record cannot show what was changed in it, so it never wins."""
     recorded = [path for path in paths if _outline(path, encoding).recorded]
@@ -98,8 +118,12 @@ def _chosen(paths: Sequence[Path], encoding: str) -> Versions:
     def progress(path: Path) -> tuple[int, int]:
         return n_corrected(path, encoding), path.stat().st_mtime_ns
 
-    read = max(recorded, key=progress, default=paths[0])
-    return Versions(paths[0], read, tuple(paths[1:]))
+    first = paths[0]
+    export = max(recorded, key=progress, default=first)
+    exported = content_number(export, encoding)
+    is_untouched = (exported,) in _outline(export, encoding).origins
+    has_moved_on = is_untouched and content_number(first, encoding) != exported
+    return Versions(first, first if has_moved_on else export, export, tuple(paths[1:]))
 
 
 def _likeness(export: Path, other: Path, shares_recording: bool, encoding: str) -> tuple[int, bool]:
@@ -131,11 +155,15 @@ def _read_outline(path: Path, _signature: str, encoding: str) -> _Outline:
         own = (span for tier in document.tiers if not tier.is_ours for span in tier.filled)
         speakers = by_speaker(document, TierChoice()).values()
         notes = (note for speaker in speakers for note in speaker.notes())
+        records = [record for note in notes for record in read_records(note.text)]
         return _Outline(
-            frozenset(
-                ((round(1000 * a.start_s), round(1000 * a.end_s)), tidy(a.text)) for a in own
-            ),
-            frozenset((r.start_ms, r.end_ms) for note in notes for r in read_records(note.text)),
+            frozenset((_span_ms(annotation), tidy(annotation.text)) for annotation in own),
+            frozenset((record.start_ms, record.end_ms) for record in records),
             sum(speaker.n_corrected() for speaker in speakers),
+            frozenset(record.origin for record in records),
         )
     return _Outline()
+
+
+def _span_ms(annotation: Annotation) -> _Span:
+    return round(1000 * annotation.start_s), round(1000 * annotation.end_s)
