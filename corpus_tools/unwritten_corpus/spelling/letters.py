@@ -176,7 +176,7 @@ def _scanner(conventions: Conventions) -> tuple["regex.Pattern[str]", dict[str |
     for mark, meaning in conventions.marks("letter", "boundary", "silent", "apostrophe"):
         pattern = mark_pattern(mark, f"mark{len(entries)}")
         if mark.startswith(" "):
-            pattern = r"(?<=^\p{P}*)" + pattern
+            pattern = r"(?<=^\p{P}{0,4})" + pattern
         if mark.endswith(" "):
             pattern += r"(?=\p{P}*$)"
         entries.append((mark, meaning, pattern))

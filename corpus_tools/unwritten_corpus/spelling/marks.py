@@ -9,7 +9,7 @@ import regex
 from unwritten_corpus.spelling.conventions import BETWEEN_WORDS, Conventions, Meaning
 from unwritten_corpus.spelling.patterns import UNSPACED, has_placeholder, mark_pattern, precedence
 
-_WORD_START = r"(?<=(?:^|\s)[\p{Pi}\p{Ps}\"¿¡]*)"
+_WORD_START = r"(?<=(?:^|\s)[\p{Pi}\p{Ps}\"¿¡]{0,4})"
 _WORD_END = r"(?=[\p{Term}\p{Pf}\p{Pe}\"…]*(?:\s|$))"
 _BRACKETS = "([{<（【"
 _FEW_LETTERS = rf".(?![{UNSPACED}])[\p{{L}}\p{{M}}'’:-]{{1,4}}[)\]}}>]"

@@ -40,4 +40,5 @@ def _up_to(end: str) -> str:
     if end not in _OPENING:
         return f"[^{closing}]{_AT_MOST}"
     opening = regex.escape(_OPENING[end])
-    return f"(?:{opening}[^{opening}{closing}]*{closing}|[^{closing}]){_AT_MOST}"
+    other = f"[^{opening}{closing}]"
+    return f"(?:{opening}{other}*{closing}|{other}){_AT_MOST}"

@@ -14,7 +14,7 @@ _INVISIBLE = regex.compile(r"[\p{Bidi_Control}\u00ad\u2060\ufeff]")
 # Some punctuation parts words even with no space after it.
 _BETWEEN_WORDS = regex.compile(r"[\s\u200b—…，。、；！？፡]+|\.{2,}|(?<=\D[,;])(?=\p{L})")
 
-_OPENS = r"(?<=(?:^|\s)[\p{Ps}\p{Pi}\"¿¡—]*)"
+_OPENS = r"(?<=(?:^|\s)[\p{Ps}\p{Pi}\"¿¡—]{0,4})"
 _CLOSES = r"(?=[\p{Term}\p{Pe}\p{Pf}\"…—]*(?:\s|$))"
 # The closing mark follows punctuation, where no letter can stand.
 _SURE_QUOTATION = regex.compile(rf"{_OPENS}['‘`](?=\S)(.{{1,1000}}?[.,!?…])['’]{_CLOSES}")
@@ -60,7 +60,8 @@ def _words(text: str, conventions: Conventions) -> Iterator[WrittenWord]:
         done = found.end
         inside = []
         if found.meaning in ("speech", "fragment"):
-            read = _words if "TEXT" in found.mark else _unmarked_words
+            is_wrapper = "TEXT" in found.mark and not found.mark.endswith("TEXT")
+            read = _words if is_wrapper else _unmarked_words
             inside = list(read(text[slice(*found.spoken)], conventions))
         if found.meaning == "fragment":
             inside = [replace(word, is_fragment=True) for word in inside]

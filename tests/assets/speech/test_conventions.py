@@ -81,6 +81,13 @@ def test_init_shows_the_letters_and_proposes_digraphs(tmp_path, monkeypatch):
     assert "ch 3, a 3, i 2" in command("init", tmp_path / "story").output
 
 
+def test_a_picture_takes_a_letter_from_any_font_that_has_it(tmp_path):
+    script_a = "\U0001d49c"  # matplotlib ships it in STIX, but not in its default font.
+    picture = pictures.bars(script_a, {"a": 1})
+    picture.savefig(tmp_path / "words.png")
+    assert len(picture.axes[0].title.get_fontfamily()) == 2
+
+
 def test_pictures_of_any_script_give_no_warning(tmp_path):
     with warnings.catch_warnings():
         warnings.simplefilter("error")

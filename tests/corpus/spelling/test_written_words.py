@@ -116,6 +116,11 @@ def test_a_change_that_cannot_be_meant_is_refused(mark, meaning):
         checked_change(mark, meaning)
 
 
+def test_marks_that_never_close_lose_no_word():
+    assert forms("(a [b <c " * 300) == " ".join("abc" * 300)
+    assert len(written_words("&+" * 2000 + "a", DEFAULT)) == 1
+
+
 def test_what_the_alphabet_names_is_a_letter():
     assert letters_of("Mag-aral?", Conventions(("-", "?"))) == [*"mag-aral?"]
     assert forms("‘ala ta’", Conventions(("'",))) == "'ala ta'"
