@@ -13,7 +13,7 @@ from unwritten_corpus.annotations.eaf_clearing import remove_tiers
 from unwritten_corpus.annotations.new_tiers import NewTier, full_name, lanes
 from unwritten_corpus.annotations.praat_writing import write_with_tiers
 from unwritten_corpus.annotations.reading import EAF, TEXTGRID, has_suffix, read_document
-from unwritten_corpus.annotations.xml_files import read_xml
+from unwritten_corpus.annotations.xml_files import read_xml, write_xml
 from unwritten_corpus.corpora.annotated.folders import Folder
 from unwritten_corpus.corpora.corrections.edits import added_tiers
 from unwritten_corpus.corpora.corrections.loose import own_tier_name
@@ -90,7 +90,7 @@ class Exporter:
         root = eaf_writing.new_eaf(path)
         eaf_writing.relink(root, {0: path}, self._final_folder(target))
         eaf_writing.add_tiers(root, tiers)
-        eaf_writing.write_eaf(target, root)
+        write_xml(target, root)
         if items[0].transcription is not None and EAF not in self._suffixes:
             target = self.target(media, ".TextGrid")
             write_with_tiers(target, Document(target, ()), tiers)
@@ -121,7 +121,7 @@ class Exporter:
         eaf_writing.relink(root, media, self._final_folder(target))
         remove_tiers(root, old)
         eaf_writing.add_tiers(root, tiers)
-        eaf_writing.write_eaf(target, root)
+        write_xml(target, root)
 
     def _final_folder(self, target: Path) -> Path:
         return self._step.published / target.parent.relative_to(self._step.folder)

@@ -19,6 +19,7 @@ from unwritten_corpus.records import (
     FRAMES_PER_S,
     TRANSLATION_TIER,
     WORD_TIER,
+    RatedInterval,
     Tier,
     tier,
 )
@@ -33,6 +34,15 @@ class Links(Table[Link]):
     """The runs of an aligner."""
 
     row = Link
+
+
+class WordAlignment(Table[RatedInterval]):
+    """The words of the translations, each over its speech."""
+
+    row = RatedInterval
+
+
+Aligned = Links | ForcedTimes | WordAlignment
 
 
 @recipe("alignment", makes=Links, version=3)
@@ -80,7 +90,7 @@ def alignment_pause_aware_transcription(
 @recipe("scores", makes=Asset, version=3)
 def alignment_scores(
     step: Step,
-    entrants: Chosen[Mapping[Links | ForcedTimes, Entrant]],
+    entrants: Chosen[Mapping[Aligned, Entrant]],
     gold_times: GoldTimes,
     utterances: Utterances,
     segments: AudioSegments,
@@ -101,7 +111,8 @@ def alignment_scores(
         timed = [i for i in timed if i.tier != WORD_TIER or written_words(i.label, conventions)]
     scores: list[Score] = []
     for asset, entrant in entrants.items():
-        tier_name = WORD_TIER if entrant.input == "transcription" else TRANSLATION_TIER
+        times_own_words = entrant.input == "transcription" and not isinstance(asset, WordAlignment)
+        tier_name = WORD_TIER if times_own_words else TRANSLATION_TIER
         written = {name: words for name, words in texts[tier_name].items() if name in usable}
         gold = _comparable(tier(timed, tier_name), written)
         links = [link for link in _as_links(step, asset) if link.tier == tier_name]
@@ -110,8 +121,8 @@ def alignment_scores(
     return publish_scores(step, scores, "all", speech_columns("link"))
 
 
-def _as_links(step: Step, asset: Links | ForcedTimes) -> list[Link]:
-    """Forced times read as the links of a single run."""
+def _as_links(step: Step, asset: Aligned) -> list[Link]:
+    """What has no seed reads as the links of a single run."""
     if isinstance(asset, Links):
         return step.read(asset)
     return [

@@ -121,6 +121,11 @@ class WordTask(Task):
     """For each name, a class file of [your own words](scoring.md#scoring-your-own-results), to
     score beside ours: its path, or a table of the keys below."""
 
+    @property
+    def is_asked_for(self) -> bool:
+        """Whether the project file names systems or results, which are then run and scored."""
+        return "systems" in self.model_fields_set or bool(self.own)
+
     @model_validator(mode="after")
     def _known(self) -> Self:
         return self._check(_SEGMENTER_NAMES, self.own)
@@ -148,6 +153,9 @@ def _readable_marks(marks: dict[str, Meaning]) -> dict[str, Meaning]:
         return dict(checked_change(mark, meaning) for mark, meaning in marks.items())
 
 
+_LanguageTag = Annotated[str, Field(pattern=r"^[A-Za-z]{2,8}(-[A-Za-z0-9]{1,8})*$")]
+
+
 class SpeechSettings(CorpusSettings):
     paper_data: ProjectPath | None = None
     """The `griko-2018` folder: the Griko paper's pseudo-phones and folds."""
@@ -159,6 +167,11 @@ class SpeechSettings(CorpusSettings):
     conventions: Annotated[dict[str, Meaning], AfterValidator(_readable_marks)] = Field(default={})
     """Changes to [what a transcriber's marks mean](spelling.md#changing-the-table):
     `{ "(TEXT)" = "speech", "-" = "letter" }`."""
+    language: _LanguageTag = "qaa"
+    """The spoken language's BCP 47 tag, for [the LIFT file](lexicon.md#flex): your FLEx project's
+    vernacular writing system. `qaa` stands for a language that is not listed."""
+    translation_language: _LanguageTag = "und"
+    """Likewise for the translations: FLEx's analysis writing system. `und` is undetermined."""
     alignment: AlignmentTask = AlignmentTask()
     """[Aligning speech with its translation](aligners.md)."""
     words: WordTask = WordTask()

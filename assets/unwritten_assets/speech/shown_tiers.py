@@ -7,18 +7,16 @@ from itertools import groupby
 from unwritten_assets.common.exports import ResultTier, Shown
 from unwritten_assets.engine.stage import Step
 from unwritten_assets.speech import audio, results
+from unwritten_assets.speech.alignment import WordAlignment
 from unwritten_assets.speech.audio import AudioSegments
 from unwritten_assets.speech.corpus import Units
 from unwritten_assets.speech.corrections import Corrections
 from unwritten_assets.speech.gold import ForcedTimes, GraphemeWindows
 from unwritten_assets.speech.results import Defaults
-from unwritten_assets.speech.word_alignment import WordAlignment
 from unwritten_corpus.annotations.export_record import PHONES, WORDS
 from unwritten_corpus.annotations.new_tiers import meeting
 from unwritten_corpus.records import GRAPHEME_TIER, UNIT_TIER, WORD_TIER, Interval, Tier, tier
-
-_UNSPACED_WORD_CHARS = 15
-"""Text whose stretches between spaces are longer than this, on average, marks no words."""
+from unwritten_corpus.spelling import is_unspaced
 
 
 @dataclass(frozen=True)
@@ -90,7 +88,7 @@ def _discovered(step: Step, defaults: Defaults, texts: Mapping[str, str]) -> Ite
             links = results.links(step, aligner)
             yield _guessed(f"alignment-{source}", {n: meeting(links[n]) for n in links}, texts)
     for source, segmenter in defaults.segmenters.items():
-        if source != "graphemes" or _is_unspaced(texts.values()):
+        if source != "graphemes" or is_unspaced(texts.values()):
             words = results.words(step, segmenter, defaults.other(GraphemeWindows))
             name = "words" if source == "audio" else f"words-{source}"
             yield _guessed(name, words, () if source == "graphemes" else texts)
@@ -100,11 +98,6 @@ def _discovered(step: Step, defaults: Defaults, texts: Mapping[str, str]) -> Ite
 def _guessed(name: str, spans: Tier, left_out: Collection[str]) -> ResultTier:
     kept = {key: [*map(_shown, own)] for key, own in spans.items() if key not in left_out}
     return ResultTier(name, kept)
-
-
-def _is_unspaced(texts: Collection[str]) -> bool:
-    stretches = [stretch for text in texts for stretch in text.split()]
-    return sum(map(len, stretches)) > _UNSPACED_WORD_CHARS * len(stretches)
 
 
 def _shown(span: Interval, note: str = "", parts: Sequence[Interval] = ()) -> Shown:

@@ -1,16 +1,22 @@
 """Aligning speech to its translation by way of its transcription."""
 
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from unwritten_assets.engine.handles import Chosen, Table
 from unwritten_assets.engine.stage import Outcome, Step, recipe
 from unwritten_assets.speech import audio, inputs
-from unwritten_assets.speech.alignment import ForcedTimes, Links
+from unwritten_assets.speech.alignment import Links, WordAlignment
 from unwritten_assets.speech.audio import AudioSegments
 from unwritten_assets.speech.corpus import Transcriptions, WrittenTranslations
-from unwritten_corpus.records import TRANSLATION_TIER, WORD_TIER, Interval, tier
-from unwritten_corpus.segments import by_seed
-from unwritten_corpus.spelling import Conventions, translation_forms, translation_words
+from unwritten_assets.speech.gold import ForcedTimes
+from unwritten_corpus.records import TRANSLATION_TIER, WORD_TIER, RatedInterval
+from unwritten_corpus.segments import Link, by_seed
+from unwritten_corpus.spelling import Conventions, is_unspaced, translation_forms, translation_words
+
+_BY_EAR_LEAST, _BY_EAR_MOST = 0.4, 0.7
+_BY_EAR_HALFWAY_TOKENS = 3
 
 
 @dataclass(frozen=True)
@@ -29,22 +35,12 @@ class TextLink:
     """That word."""
     confidence: float
     """The model's chance that the two belong together, from 0 to 1."""
-
-
-@dataclass(frozen=True)
-class AlignedWord(Interval):
-    """A stretch of speech that is linked to the word at `position` of the translation."""
-
-    confidence: float
-    """How sure the link is, from 0 to 1."""
+    is_direct: bool
+    """False where one of them only goes with its neighbour, as an article does with its noun."""
 
 
 class TextLinks(Table[TextLink]):
     row = TextLink
-
-
-class WordAlignment(Table[AlignedWord]):
-    row = AlignedWord
 
 
 @recipe("alignment", makes=TextLinks, version=1)
@@ -55,27 +51,33 @@ def text_links(
     *,
     conventions: Conventions,
 ) -> Outcome:
-    """Which word of the transcription each word of the translation stands for, in any order."""
-    from unwritten_models.speech.text_links.model import SentencePair, link_chances
+    """Which words of the transcription each word of the translation stands for, in any order."""
+    from unwritten_models.speech.text_links.model import SentencePair, link_words
 
     texts = inputs.translation_texts(step, translations)
-    said = inputs.written(step, transcriptions, conventions)
-    names = [name for name in said if said[name] and name in texts]
+    written = inputs.written(step, transcriptions, conventions)
+    if is_unspaced([row.text for row in step.read(transcriptions)]):
+        written = {}
+    names = [name for name in written if name in texts]
+    said = [_by_position([word.form for word in written[name]]) for name in names]
+    meant = [_by_position(translation_forms(texts[name], conventions)) for name in names]
     pairs = [
-        SentencePair(
-            tuple(w.form for w in said[name]), tuple(translation_forms(texts[name], conventions))
-        )
-        for name in names
+        SentencePair(tuple(words.values()), tuple(translation.values()))
+        for words, translation in zip(said, meant, strict=True)
     ]
-    links = []
-    for name, chances in zip(names, link_chances(pairs), strict=True):
-        for k, word in enumerate(translation_words(texts[name])):
-            best = int(chances[k].argmax())
-            links.append(
-                TextLink(name, k, word, best, said[name][best].text, float(chances[k, best]))
-            )
-    step.write(TextLink, links)
-    return Outcome({"links": len(links)})
+    rows = []
+    for name, words, translation, links in zip(names, said, meant, link_words(pairs), strict=True):
+        positions, translation_positions = list(words), list(translation)
+        labels = translation_words(texts[name])
+        for link in links:
+            i, j = translation_positions[link.translation_position], positions[link.position]
+            word = written[name][j].text
+            confidence = round(link.chance, 4)
+            rows.append(TextLink(name, i, labels[i], j, word, confidence, link.is_direct))
+    step.write(TextLink, rows)
+    n_linked = len({(row.utterance_id, row.translation_position) for row in rows})
+    n_unlinked = sum(map(len, meant)) - n_linked
+    return Outcome({"words linked": n_linked, "words with no counterpart": n_unlinked})
 
 
 @recipe("alignment", makes=WordAlignment, version=1)
@@ -90,22 +92,41 @@ def word_alignment(
 
     It is found through the transcription where there is one, and elsewhere from the audio alone.
     """
-    timed = tier(step.read(times), WORD_TIER)
-    spans = {(name, word.position): word for name in timed for word in timed[name]}
+    timed = {(w.utterance_id, w.position): w for w in step.read(times) if w.tier == WORD_TIER}
     aligned = []
     for link in step.read(links):
-        if span := spans.get((link.utterance_id, link.position)):
+        word = timed.get((link.utterance_id, link.position))
+        if word and word.start_s < word.end_s:
             place = link.utterance_id, TRANSLATION_TIER, link.translation_position
-            aligned.append(
-                AlignedWord(
-                    *place, link.translation_word, span.start_s, span.end_s, link.confidence
-                )
-            )
-    for name, heard in by_seed(step.read(by_ear))[0].items():
-        if name not in timed:
-            aligned += [
-                AlignedWord(name, h.tier, h.position, h.label, h.start_s, h.end_s, 0.5)
-                for h in heard
-            ]
-    step.write(AlignedWord, aligned)
-    return Outcome(picture=audio.example(step, segments, {"words": aligned}))
+            confidence = round(link.confidence * word.confidence, 4)
+            label = link.translation_word
+            aligned.append(RatedInterval(*place, label, word.start_s, word.end_s, confidence))
+    through_text = {word.utterance_id for word in aligned}
+    heard = by_seed(step.read(by_ear))[0]
+    aligned += _rated(heard, leaving_out=through_text)
+    step.write(RatedInterval, aligned)
+    facts = {
+        "utterances aligned through their text": len(through_text),
+        "from the audio alone": len(heard.keys() - through_text),
+    }
+    return Outcome(facts, picture=audio.example(step, segments, {"words": aligned}))
+
+
+def _by_position(forms: Sequence[str]) -> dict[int, str]:
+    """Notes and unspelt speech have no form, and take part in no link."""
+    return {position: form for position, form in enumerate(forms) if form}
+
+
+def _rated(
+    heard: Mapping[str, Sequence[Link]], leaving_out: Collection[str]
+) -> Iterator[RatedInterval]:
+    """An audio aligner gives no chances, but it knows a word's sound only from its other tokens."""
+    tokens = {(name, link.position): link.label.lower() for name in heard for link in heard[name]}
+    n_tokens = Counter(tokens.values())
+    for name in (name for name in heard if name not in leaving_out):
+        for link in heard[name]:
+            n_others = n_tokens[link.label.lower()] - 1
+            known = n_others / (n_others + _BY_EAR_HALFWAY_TOKENS)
+            confidence = round(_BY_EAR_LEAST + known * (_BY_EAR_MOST - _BY_EAR_LEAST), 4)
+            span = link.label, link.start_s, link.end_s
+            yield RatedInterval(name, link.tier, link.position, *span, confidence)

@@ -16,6 +16,7 @@ from unwritten_assets.speech import audio, inputs
 from unwritten_assets.speech.alignment import Links
 from unwritten_assets.speech.audio import AudioSegments, Sound
 from unwritten_assets.speech.corpus import Transcriptions, Units, Utterances, WrittenTranslations
+from unwritten_assets.speech.discovery_scope import DiscoveryScope, within
 from unwritten_corpus.records import FRAMES_PER_S, UNIT_TIER, WORD_TIER, Interval, Span
 from unwritten_corpus.segments import Word, by_seed, read_classes, write_classes
 from unwritten_corpus.spelling import Conventions
@@ -49,11 +50,11 @@ class Words(Table[Word]):
 
 
 @recipe("words", makes=Units, version=2)
-def pseudo_phones(step: Step, sound: Sound, *, seed: int) -> Outcome:
+def pseudo_phones(step: Step, sound: Sound, scope: DiscoveryScope | None, *, seed: int) -> Outcome:
     """Phone-like units found in the audio alone, by a Bayesian phone-loop HMM."""
     from unwritten_models.speech.units.discovery import discover_units
 
-    corpus = inputs.spoken(step, sound)
+    corpus = within(step, scope, "audio", inputs.spoken(step, sound))
     units = []
     for name, spans in zip(corpus, discover_units(list(corpus.values()), seed), strict=True):
         units += audio.intervals(name, UNIT_TIER, spans)
@@ -89,12 +90,14 @@ def words(
     source: Chosen[Transcriptions | Units],
     translations: WrittenTranslations | None,
     attention: AttentionRuns | None,
+    scope: DiscoveryScope | None,
     *,
     system: Segmenter,
     conventions: Conventions,
     seeds: Sequence[int],
 ) -> Outcome:
     corpus = inputs.unsegmented(step, source, translations, conventions)
+    corpus = within(step, scope, "graphemes", corpus)
     variants = _with_attention(step, corpus, attention, system) if attention else [corpus]
     # Times are attached only afterwards: with them, a segmenter could read the words off.
     units = inputs.units(step, source) if isinstance(source, Units) else {}
@@ -112,11 +115,12 @@ def words_from_audio(
     translations: WrittenTranslations | None,
     spelling: Units | None,
     aligner: Chosen[Links | None],
+    scope: DiscoveryScope | None,
     *,
     system: AudioSegmenter,
     seeds: Sequence[int],
 ) -> Outcome:
-    corpus = inputs.spoken(step, sound, translations)
+    corpus = within(step, scope, "audio", inputs.spoken(step, sound, translations))
     variants = _with_alignments(step, corpus, translations, aligner) if aligner else [corpus]
     units = inputs.units(step, spelling)
     discovered = []

@@ -7,9 +7,10 @@ from dataclasses import replace
 from itertools import count, pairwise
 from pathlib import Path
 from urllib.parse import quote
-from xml.etree.ElementTree import Element, SubElement, indent, tostring
+from xml.etree.ElementTree import Element, SubElement, indent
 
 from unwritten_corpus.annotations.new_tiers import NewTier, Seconds, laid_out
+from unwritten_corpus.annotations.xml_files import NOT_XML
 from unwritten_corpus.media.kinds import media_kind
 
 LAST_USED_ID = "HEADER/PROPERTY[@NAME='lastUsedAnnotationId']"
@@ -38,7 +39,6 @@ _SCHEMA_ORDER = (
     "LANGUAGE",
     "CONSTRAINT",
 )
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # ELAN's own names. What the system calls a file differs from one machine to the next.
 _MIME_TYPES = {
     ".wav": "audio/x-wav",
@@ -84,7 +84,7 @@ def _absolute_url(media: Path) -> str:
 
 def _url_path(path: str) -> str:
     """As it is, as in ELAN's own links. What XML cannot hold is percent-encoded."""
-    return _NOT_XML.sub(lambda character: quote(os.fsencode(character[0])), Path(path).as_posix())
+    return NOT_XML.sub(lambda character: quote(os.fsencode(character[0])), Path(path).as_posix())
 
 
 def add_tiers(root: Element, tiers: Iterable[NewTier]) -> None:
@@ -188,11 +188,6 @@ class _TierWriter:
         annotation.attrib.update(links)
         SubElement(annotation, "ANNOTATION_VALUE").text = text
         return name
-
-
-def write_eaf(path: Path, root: Element) -> None:
-    text = _NOT_XML.sub("\ufffd", tostring(root, encoding="unicode"))
-    path.write_text(f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n', "utf-8", newline="\n")
 
 
 def id_number(name: str) -> int:

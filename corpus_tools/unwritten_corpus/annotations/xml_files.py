@@ -1,7 +1,8 @@
 """XML as a tree, with no entity expanded and nothing fetched."""
 
+import re
 from pathlib import Path
-from xml.etree.ElementTree import Element, TreeBuilder
+from xml.etree.ElementTree import Element, TreeBuilder, tostring
 from xml.parsers import expat
 
 from unwritten_corpus.annotations.document import MAX_DOCUMENT_BYTES
@@ -9,6 +10,7 @@ from unwritten_corpus.errors import InputError
 from unwritten_corpus.text import read_bytes
 
 MAX_DEPTH = 32
+NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 class _Enough(Exception):
@@ -60,3 +62,8 @@ def read_xml(path: Path, until: str = "") -> Element:
             f"{path}: not well-formed XML ({error}). Mend it there, or restore a backup."
         ) from error
     return builder.close()
+
+
+def write_xml(path: Path, root: Element) -> None:
+    text = NOT_XML.sub("\ufffd", tostring(root, encoding="unicode"))
+    path.write_text(f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n', "utf-8", newline="\n")

@@ -15,6 +15,7 @@ from unwritten_corpus.spelling.conventions import (
 )
 from unwritten_corpus.spelling.letters import WrittenWord
 from unwritten_corpus.spelling.sentences import is_no_speech, letters_of, written_words
+from unwritten_corpus.spelling.spacing import is_unspaced
 from unwritten_corpus.spelling.translations import translation_forms, translation_words
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "WrittenWord",
     "checked_change",
     "is_no_speech",
+    "is_unspaced",
     "letters_of",
     "translation_forms",
     "translation_words",

@@ -51,6 +51,9 @@ def fetch_corpus(corpus: str, folder: Path) -> Path:
     text = f'[corpora.{corpus}]\nformat = "{corpus}"\npath = "{corpus}"\n'
     if corpus == "griko":
         text += 'paper_data = "griko-2018"\n'
+    else:
+        # With no annotated times, word discovery is scored only on request.
+        text += 'words.systems = "best"\n'
     for path in (folder / FILE_NAME, folder / f"{corpus}.toml"):
         if not path.exists():
             path.write_text(text, encoding="utf-8")

@@ -17,8 +17,7 @@ from unwritten_corpus.annotations.document import Annotation
 from unwritten_corpus.annotations.new_tiers import NewTier, meeting
 from unwritten_corpus.annotations.praat_writing import write_with_tiers
 from unwritten_corpus.annotations.reading import read_document
-from unwritten_corpus.annotations.xml_files import read_xml
-from unwritten_corpus.exports.lexicon import build_lexicon
+from unwritten_corpus.annotations.xml_files import read_xml, write_xml
 from unwritten_corpus.media.audio import read_audio
 from unwritten_corpus.records import Interval
 from unwritten_corpus.simulated.shapes import write_shapes
@@ -107,7 +106,7 @@ def test_copies_of_real_files_keep_everything(tmp_path, shared):
         if path.suffix == ".eaf":
             root = read_xml(path)
             eaf.add_tiers(root, added)
-            eaf.write_eaf(copy, root)
+            write_xml(copy, root)
             kept = {(e.tag, *e.attrib.items()) for e in read_xml(copy).iter()}
             assert {(e.tag, *e.attrib.items()) for e in read_xml(path).iter()} <= kept
             opened = pympi.Elan.Eaf(str(copy), suppress_version_warning=True)
@@ -221,32 +220,6 @@ def test_slight_overlaps_meet_and_large_ones_stay():
     spans = [(0.9, 2), (0, 1.1), (1.2, 2.2)]
     met = meeting([Interval("u", "", k, "", *span) for k, span in enumerate(spans)])
     assert [(own.start_s, own.end_s) for own in met] == [(0, 1), (1, 2), (1.2, 2.2)]
-
-
-def test_the_lexicon_finds_what_words_mean():
-    heard = {"1": "kulo fi", "2": "kulo sumo", "3": "misa fi", "4": "pina nalike"}
-    texts = {
-        "1": "The fox greets.",
-        "2": "the fox follows",
-        "3": "the owl greets",
-        "4": "a man sees",
-    }
-    tokens = [
-        Interval(name, "word", k, word, k, k + 1)
-        for name, text in heard.items()
-        for k, word in enumerate(text.split())
-    ]
-    links = {"4": [Interval("4", "", 1, "man", 0, 1.1), Interval("4", "", 2, "sees", 1.1, 2)]}
-    entries = [*build_lexicon(tokens, texts, links)]
-    assert [(e.word, e.count, e.translations[0][0]) for e in entries] == [
-        ("fi", 2, "greets"),
-        ("kulo", 2, "fox"),
-        ("misa", 1, "owl"),
-        ("nalike", 1, "sees"),
-        ("pina", 1, "man"),
-        ("sumo", 1, "follows"),
-    ]
-    assert [token.utterance_id for token in entries[0].examples] == ["1", "3"]
 
 
 def test_sign_translations_go_to_the_eaf_and_to_webvtt(tmp_path):

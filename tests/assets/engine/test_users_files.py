@@ -13,7 +13,7 @@ from helpers.editing import Signs, write_story
 from helpers.hurrying import hurry
 from helpers.projects import build, command, edit, made, run, write_project
 from unwritten_corpus.annotations import eaf_writing as eaf
-from unwritten_corpus.annotations.xml_files import read_xml
+from unwritten_corpus.annotations.xml_files import read_xml, write_xml
 from unwritten_corpus.exports.kaldi import KaldiRecording, Segment, write_data_folder
 
 
@@ -133,7 +133,7 @@ def test_a_name_that_is_not_utf8_can_be_exported(tmp_path):
     media = tmp_path / os.fsdecode(b"le\xe7on.wav")
     root = eaf.new_eaf(media)
     eaf.relink(root, {0: media}, tmp_path)
-    eaf.write_eaf(tmp_path / "a.eaf", root)
+    write_xml(tmp_path / "a.eaf", root)
     link = read_xml(tmp_path / "a.eaf").find("HEADER/MEDIA_DESCRIPTOR")
     assert unquote(link.get("RELATIVE_MEDIA_URL"), errors="surrogateescape") == media.name
     segment = Segment("u", KaldiRecording(media.name, media, 1), 0, 1, "", "", "")

@@ -3,31 +3,13 @@
 import tomllib
 import warnings
 
-import numpy as np
 import pytest
-import soundfile
 
-from helpers.field_corpora import BASELINES, project, write_eaf
-from helpers.projects import build, command, edit, failing, table, write_project
+from helpers.projects import build, command, edit, failing, table
+from helpers.stories import TIERS, write_story
 from unwritten_assets.common import pictures
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.media.audio import SAMPLE_RATE
 from unwritten_pipelines.project import load_project
-
-TIERS = 'tiers.transcription = "tx"\ntiers.translation = "ft"'
-
-
-def write_story(folder, sentences, *lines, **tiers):
-    """A recording with two seconds of buzzing for each pair of text and translation."""
-    (folder / "story").mkdir()
-    time_s = np.arange(2 * SAMPLE_RATE * len(sentences)) / SAMPLE_RATE
-    buzz = np.sin(2 * np.pi * (150 * time_s + 9 * np.sin(7 * time_s))) * (abs(time_s % 2 - 1) < 0.7)
-    noise = np.random.default_rng(0).normal(0, 0.002, len(time_s))
-    soundfile.write(folder / "story/s.wav", 0.3 * buzz + noise, SAMPLE_RATE)
-    for name, texts in zip(("tx", "ft"), zip(*sentences, strict=True), strict=True):
-        tiers[name] = [(2000 * k, 2000 * k + 2000, text) for k, text in enumerate(texts)]
-    write_eaf(folder / "story/s.eaf", tiers, {"s.wav": 0})
-    return write_project(folder, project("elan", "story", TIERS, *lines, BASELINES))
 
 
 def test_notes_and_marks_take_no_time_and_tones_go_with_their_syllable(tmp_path):

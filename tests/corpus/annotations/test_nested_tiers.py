@@ -6,9 +6,9 @@ import pytest
 from helpers.elan import ElanFile
 from unwritten_corpus.annotations.document import Annotation
 from unwritten_corpus.annotations.eaf_clearing import remove_tiers
-from unwritten_corpus.annotations.eaf_writing import add_tiers, write_eaf
+from unwritten_corpus.annotations.eaf_writing import add_tiers
 from unwritten_corpus.annotations.new_tiers import NewTier
-from unwritten_corpus.annotations.xml_files import read_xml
+from unwritten_corpus.annotations.xml_files import read_xml, write_xml
 
 WORDS, PHONES, NOTES = OURS = ["unwritten-words", "unwritten-phones", "unwritten-notes"]
 
@@ -34,7 +34,7 @@ def add_words(path, spans, remove=()):
     remove_tiers(root, remove)
     notes = ["0.9"] * len(words)
     add_tiers(root, [NewTier(WORDS, words, "", "", NOTES, notes, PHONES, parts, parent="tx")])
-    write_eaf(path, root)
+    write_xml(path, root)
     written = ElanFile(path)
     assert not [*written.faults()]
     return written

@@ -7,14 +7,13 @@ from pathlib import Path
 from unwritten_assets.engine.handles import Asset
 from unwritten_assets.engine.stage import Graph
 from unwritten_assets.speech import alignment
-from unwritten_assets.speech.alignment import Links
-from unwritten_assets.speech.gold import ForcedTimes, GoldSilences
+from unwritten_assets.speech.alignment import Aligned, Links, WordAlignment
+from unwritten_assets.speech.gold import GoldSilences
 from unwritten_assets.speech.graph.corpus import CorpusAssets
 from unwritten_assets.speech.graph.word_times import TimeAssets
 from unwritten_assets.speech.settings import SpeechSettings
 from unwritten_assets.speech.word_alignment import (
     TextLinks,
-    WordAlignment,
     text_links,
     word_alignment,
 )
@@ -49,7 +48,17 @@ def add_alignment(
         )
     forced = times.forced if links else None
     best = graph.add(word_alignment(links, forced, defaults["audio"], corpus.sound.segments))
-    scores = _add_scores(graph, settings, corpus, times, entrants)
+    to_translation: dict[Aligned, Entrant] = dict(entrants.items())
+    if links and corpus.contents.translation_times:
+        scored = best
+        if times.unaided != times.forced:
+            scored = graph.add(
+                word_alignment(links, times.unaided, defaults["audio"], corpus.sound.segments),
+                name="word_alignment_unaided",
+                description="The word alignment, given none of your times, for scoring.",
+            )
+        to_translation[scored] = Entrant("through-text", "transcription", default=True)
+    scores = _add_scores(graph, settings, corpus, times, to_translation)
     return AlignmentAssets(defaults, links, best, scores)
 
 
@@ -103,11 +112,11 @@ def _add_scores(
     settings: SpeechSettings,
     corpus: CorpusAssets,
     times: TimeAssets,
-    to_translation: Mapping[Links, Entrant],
+    to_translation: Mapping[Aligned, Entrant],
 ) -> Asset | None:
     """Each kind of alignment is scored if the corpus has annotated times of its kind."""
     conventions = settings.spelling
-    entrants: dict[Links | ForcedTimes, Entrant] = {}
+    entrants: dict[Aligned, Entrant] = {}
     if corpus.contents.translation_times:
         entrants.update(to_translation.items())
 

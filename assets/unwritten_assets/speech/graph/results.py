@@ -7,11 +7,12 @@ from unwritten_assets.speech.graph.alignment import AlignmentAssets
 from unwritten_assets.speech.graph.corpus import CorpusAssets
 from unwritten_assets.speech.graph.word_times import TimeAssets
 from unwritten_assets.speech.graph.words import WordAssets
-from unwritten_assets.speech.lexicon import lexicon
+from unwritten_assets.speech.lexicon import Discovered, Written, lexicon
 from unwritten_assets.speech.report import report
 from unwritten_assets.speech.results import Defaults
 from unwritten_assets.speech.settings import SpeechSettings
 from unwritten_assets.speech.shown_tiers import Findings
+from unwritten_corpus.lexicon.lift import Languages
 
 
 def add_results(
@@ -37,7 +38,15 @@ def add_results(
         exports.exports(corpus.files, *items, findings, corpus=source),
         watches=source.watched,
     )
-    graph.add(lexicon(corpus.utterances, defaults))
+    graph.add(
+        lexicon(
+            corpus.utterances,
+            Written(corpus.transcriptions, times.forced, alignment.text_links),
+            Discovered(words.defaults, times.windows, alignment.best),
+            conventions=settings.spelling,
+            languages=Languages(settings.language, settings.translation_language),
+        )
+    )
 
     tables = [alignment.scores, words.word_scores, words.unit_scores, corpus.statistics]
     shown, about = outline(graph, "utterances", [table for table in tables if table])

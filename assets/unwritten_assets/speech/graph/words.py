@@ -7,6 +7,7 @@ from unwritten_assets.engine.handles import Asset
 from unwritten_assets.engine.stage import Graph
 from unwritten_assets.speech import words
 from unwritten_assets.speech.corpus import Transcriptions, Units
+from unwritten_assets.speech.discovery_scope import DiscoveryScope, discovery_scope
 from unwritten_assets.speech.graph.alignment import add_aligner
 from unwritten_assets.speech.graph.corpus import CorpusAssets
 from unwritten_assets.speech.graph.word_times import TimeAssets
@@ -31,7 +32,11 @@ class WordAssets:
 def add_words(
     graph: Graph, settings: SpeechSettings, corpus: CorpusAssets, times: TimeAssets
 ) -> WordAssets:
-    pseudo_phones = graph.add(words.pseudo_phones(corpus.sound, seed=settings.words.seed))
+    scope = None
+    is_benchmark = settings.words.is_asked_for or corpus.gold_word_times or corpus.units_2018
+    if corpus.transcriptions and not is_benchmark:
+        scope = graph.add(discovery_scope(corpus.utterances, corpus.transcriptions))
+    pseudo_phones = graph.add(words.pseudo_phones(corpus.sound, scope, seed=settings.words.seed))
     symbols: dict[str, Transcriptions | Units | None] = {
         "graphemes": corpus.transcriptions,
         "pseudo-phones-2018": corpus.units_2018,
@@ -40,13 +45,15 @@ def add_words(
     entrants: dict[Words, Entrant] = {}
     for input_name, source in symbols.items():
         if source:
-            entrants |= _add_segmenters(graph, settings, corpus, input_name, source, pseudo_phones)
+            entrants |= _add_segmenters(
+                graph, settings, corpus, input_name, source, pseudo_phones, scope
+            )
     for name, own in settings.words.own.items():
         entrants[_add_own(graph, corpus, name, own)] = Entrant(name, own.input)
     return WordAssets(
         pseudo_phones,
         defaults={entrant.input: asset for asset, entrant in entrants.items() if entrant.default},
-        word_scores=_add_word_scores(graph, settings, corpus, times, entrants),
+        word_scores=None if scope else _add_word_scores(graph, settings, corpus, times, entrants),
         unit_scores=_add_unit_scores(graph, corpus, times, pseudo_phones),
     )
 
@@ -58,22 +65,23 @@ def _add_segmenters(
     input_name: str,
     source: Transcriptions | Units,
     pseudo_phones: Units,
+    scope: DiscoveryScope | None,
 ) -> dict[Words, Entrant]:
+    """Within a scope nothing is scored, so only the default system runs."""
     is_untranslated = input_name == "graphemes" and not corpus.contents.translations
     case = systems.UNTRANSLATED if is_untranslated else input_name
-    results: dict[Segmenter | AudioSegmenter, Words] = {}
-    for system in settings.words.chosen(systems.SEGMENTERS, case):
-        results[system] = _add_segmenter(graph, settings, corpus, system, input_name, source)
+    chosen: list[Segmenter | AudioSegmenter] = [*settings.words.chosen(systems.SEGMENTERS, case)]
     if input_name == "audio":
-        for listener in settings.words.chosen(systems.AUDIO_SEGMENTERS, case):
-            results[listener] = _add_audio_segmenter(
-                graph, settings, corpus, listener, pseudo_phones
-            )
-    default = systems.default(list(results), case)
-    return {
-        asset: Entrant(system.name, input_name, default=system is default)
-        for system, asset in results.items()
-    }
+        chosen += settings.words.chosen(systems.AUDIO_SEGMENTERS, case)
+    default = systems.default(chosen, case)
+    entrants = {}
+    for system in [default] if scope else chosen:
+        if isinstance(system, AudioSegmenter):
+            asset = _add_audio_segmenter(graph, settings, corpus, system, pseudo_phones, scope)
+        else:
+            asset = _add_segmenter(graph, settings, corpus, system, input_name, source, scope)
+        entrants[asset] = Entrant(system.name, input_name, default=system is default)
+    return entrants
 
 
 def _add_segmenter(
@@ -83,6 +91,7 @@ def _add_segmenter(
     system: Segmenter,
     input_name: str,
     source: Transcriptions | Units,
+    scope: DiscoveryScope | None,
 ) -> Words:
     task = settings.words
     conventions = settings.benchmark_spelling
@@ -96,7 +105,13 @@ def _add_segmenter(
     seeds = task.seeds_of(system)
     return graph.add(
         words.words(
-            source, translations, attention, system=system, conventions=conventions, seeds=seeds
+            source,
+            translations,
+            attention,
+            scope,
+            system=system,
+            conventions=conventions,
+            seeds=seeds,
         ),
         name=f"words_{system.name}_{input_name}",
         description=f"{system.description} Its symbols come from {source.name}.",
@@ -109,6 +124,7 @@ def _add_audio_segmenter(
     corpus: CorpusAssets,
     system: AudioSegmenter,
     pseudo_phones: Units,
+    scope: DiscoveryScope | None,
 ) -> Words:
     translations = corpus.translations if system.needs_translation else None
     spelling = None if system.baseline else pseudo_phones
@@ -118,7 +134,7 @@ def _add_audio_segmenter(
     seeds = settings.words.seeds_of(system)
     return graph.add(
         words.words_from_audio(
-            corpus.sound, translations, spelling, aligner, system=system, seeds=seeds
+            corpus.sound, translations, spelling, aligner, scope, system=system, seeds=seeds
         ),
         name=f"words_{system.name}_audio",
         description=system.description,

@@ -1,0 +1,90 @@
+"""Entries for the words that the transcriber wrote."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from rapidfuzz.distance import Levenshtein
+
+from unwritten_corpus.lexicon.entries import N_TRANSLATIONS, Entry, Token
+from unwritten_corpus.lexicon.morphology import Analysis
+
+WRITTEN = "transcription"
+
+LEAST_CONFIDENCE = 0.2
+LEAST_IF_REPEATED = 0.05
+"""For a translation that several tokens have."""
+TRUST_IN_RELATIVES = 0.7
+_REPEATED_LINKS = 2.0
+_N_CANDIDATES = 30
+_ALIKE = 0.65
+_N_RELATIVES = 8
+
+
+@dataclass
+class _Evidence:
+    """The tokens that have a translation, and the sum of their links to each of its words."""
+
+    n_tokens: int = 0
+    links: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+
+    def add(self, tokens: Sequence[Token]) -> "_Evidence":
+        for token in tokens:
+            if token.links is not None:
+                self.n_tokens += 1
+                for other, chance in token.links.items():
+                    self.links[other] += chance
+        return self
+
+    @cached_property
+    def commonest(self) -> list[str]:
+        return sorted(self.links, key=lambda other: (-self.links[other], other))[:_N_CANDIDATES]
+
+
+def written_entries(
+    tokens: Mapping[str, list[Token]], analyses: Mapping[str, Analysis]
+) -> Iterator[Entry]:
+    """An entry for each word of `tokens`. Relatives are words that `analyses` give one stem."""
+    families: dict[str, list[str]] = {}
+    n_tokens = Counter({word: len(uses) for word, uses in tokens.items()})
+    for word, _ in n_tokens.most_common():
+        families.setdefault(analyses[word].stem, []).append(word)
+    for family in families.values():
+        of_family = _Evidence().add([token for word in family for token in tokens[word]])
+        for word in family:
+            translations = _translations(_Evidence().add(tokens[word]), of_family)
+            relatives = [other for other in family[: _N_RELATIVES + 1] if other != word]
+            parts = analyses[word].parts
+            yield Entry(word, WRITTEN, tokens[word], translations, parts, relatives[:_N_RELATIVES])
+
+
+def _translations(own: _Evidence, family: _Evidence) -> list[tuple[str, float]]:
+    """The chance that the word's next token has each translation, or a form of it.
+
+    It is the share of its tokens that have it, with one more token counted, which mostly has what
+    the word's relatives have. Their share counts one more too, which has nothing.
+    """
+    n_of_relatives = family.n_tokens - own.n_tokens
+    candidates = list(dict.fromkeys([*own.commonest, *family.commonest]))
+    likely = []
+    for forms in _forms_of_one_word(candidates):
+        n_links = sum(own.links.get(form, 0) for form in forms)
+        n_borrowed = sum(family.links[form] for form in forms) - n_links
+        borrowed = TRUST_IN_RELATIVES * min(n_borrowed, n_of_relatives) / (n_of_relatives + 1)
+        chance = (min(n_links, own.n_tokens) + borrowed) / (max(own.n_tokens, 1) + 1)
+        if chance >= (LEAST_IF_REPEATED if n_links > _REPEATED_LINKS else LEAST_CONFIDENCE):
+            likely.append((forms[0], chance))
+    return sorted(likely, key=lambda item: (-item[1], item[0]))[:N_TRANSLATIONS]
+
+
+def _forms_of_one_word(words: Sequence[str]) -> list[list[str]]:
+    """Each word joins the first that is spelt much like it, as `grandes` joins `grande`."""
+    groups: list[list[str]] = []
+    for word in words:
+        alike = (g for g in groups if Levenshtein.normalized_similarity(g[0], word) > _ALIKE)
+        if group := next(alike, None):
+            group.append(word)
+        else:
+            groups.append([word])
+    return groups
