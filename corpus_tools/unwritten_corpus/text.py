@@ -9,7 +9,6 @@ from html.entities import html5
 from pathlib import Path
 
 import chardet
-import regex
 
 from unwritten_corpus.errors import InputError, reaching
 from unwritten_corpus.progress import log
@@ -19,11 +18,6 @@ MAX_TEXT_BYTES = 200_000_000
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _REFERENCE = re.compile(r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|(?P<name>\w{2,32}));")
 _UNDECODED = re.compile("[\udc80-\udcff]")
-
-# Many spellings start a word with ! for a click, or have ' or ’ for a glottal stop.
-_OPENING = r"(?:(?!['’])[\p{Quotation_Mark}\p{Ps}¿¡])"
-_CLOSING = r"(?:(?!['’])[\p{Quotation_Mark}\p{Pe}\p{Term}…–—])"
-_EDGE_PUNCTUATION = regex.compile(f"^{_OPENING}+|(?<!{_CLOSING}){_CLOSING}+$")
 
 
 @dataclass(frozen=True)
@@ -111,11 +105,6 @@ def unescape(text: str) -> str:
 def fold(name: str) -> str:
     """A key under which names that differ in letter case or Unicode form are equal."""
     return tidy(name).casefold()
-
-
-def bare(word: str) -> str:
-    """In lower case, and without the punctuation around it."""
-    return str(_EDGE_PUNCTUATION.sub("", tidy(word).lower()))
 
 
 def read_parallel(hypotheses: Path, references: Path) -> tuple[list[str], list[str]]:

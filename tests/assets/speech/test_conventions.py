@@ -3,6 +3,7 @@
 import tomllib
 import warnings
 
+import pandas as pd
 import pytest
 
 from helpers.projects import build, command, edit, failing, table
@@ -75,3 +76,22 @@ def test_pictures_of_any_script_give_no_warning(tmp_path):
         warnings.simplefilter("error")
         pictures.bars("狗", {"หมา": 1, "कुत्ता": 2, "ཁྱི": 3}).savefig(tmp_path / "words.png")
     assert (tmp_path / "words.png").stat().st_size
+
+
+def entries(folder):
+    build(folder, "field/lexicon")
+    rows = pd.read_csv(folder / "output/field/lexicon/lexicon.csv")
+    return rows[rows.input == "transcription"].set_index("word")
+
+
+def test_the_lexicon_keeps_glottal_stops_and_length_and_folds_case(tmp_path):
+    texts = ["Ta'a taa, k’ala kala.", "Mi: mi ta’a [laughs] xxx", "Kʼala <<fs>ka> mi:"]
+    counts = entries(write_story(tmp_path, [(text, "words") for text in texts]))["count"]
+    assert counts.to_dict() == {"ta'a": 2, "taa": 1, "k'ala": 2, "kala": 1, "mi:": 2, "mi": 1}
+
+
+def test_the_lexicon_finds_words_of_an_unspaced_translation(tmp_path):
+    nouns, verbs = {"nuka": "狗", "sibu": "猫"}, {"tali": "睡觉", "pemo": "跑"}
+    sentences = [(f"{n} {v}", f"{nouns[n]}在{verbs[v]}。") for n in nouns for v in verbs]
+    found = entries(write_story(tmp_path, 3 * sentences)).translations
+    assert {word: listed.split()[0] for word, listed in found.items()} == nouns | verbs

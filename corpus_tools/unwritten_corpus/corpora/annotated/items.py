@@ -24,8 +24,8 @@ from unwritten_corpus.records import (
     UntimedText,
     Utterance,
 )
-from unwritten_corpus.spelling import translation_words
-from unwritten_corpus.text import bare, fold, tidy
+from unwritten_corpus.spelling import Conventions, translation_forms, translation_words
+from unwritten_corpus.text import fold, tidy
 
 _TIERS = dict(zip(TIMED_ROLES, (WORD_TIER, TRANSLATION_TIER, SILENCE_TIER), strict=True))
 
@@ -142,6 +142,10 @@ def _in_written_order(spans: list[Annotation], words: list[str], zero_s: float) 
     """A tier lists a translation's words as they are heard. One that is not heard has no length."""
     waiting: dict[str, list[Annotation]] = {}
     for span in reversed(spans):
-        waiting.setdefault(bare(span.text), []).append(span)
-    ordered = [(waiting.get(bare(w)) or [Annotation(zero_s, zero_s, w)]).pop() for w in words]
+        waiting.setdefault(_form(span.text), []).append(span)
+    ordered = [(waiting.get(_form(w)) or [Annotation(zero_s, zero_s, w)]).pop() for w in words]
     return spans if any(waiting.values()) else ordered
+
+
+def _form(label: str) -> str:
+    return "".join(translation_forms(label, Conventions()))
