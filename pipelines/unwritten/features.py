@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unwritten_assets.sign.settings import FeatureSettings
+from unwritten_corpus.errors import InputError
 from unwritten_corpus.records import Box
 from unwritten_corpus.storage.digests import signature
 from unwritten_models.sign.features.i3d_weights import named_i3d
@@ -37,6 +38,8 @@ def extract_features(
     `video` is a file or a folder of frames, and the other arguments are the project's keys of the
     same names. The weights stay loaded for the next call.
     """
+    if end_s is not None and end_s <= (start_s or 0):
+        raise InputError(f"{video}: the end, {end_s} s, is not after the start.")
     keys = {
         "weights": str(weights),
         "channel_order": channel_order,

@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from unwritten_assets.engine.plan import make_plan
+from unwritten_assets.engine.plan import make_plan, require_current
 from unwritten_corpus.errors import InputError
 from unwritten_pipelines import project as project_files
 
@@ -63,13 +63,10 @@ class Project:
 
         project = self._load()
         key = _one_key(project, asset)
-        stale = {} if allow_stale else make_plan(project.store, project.select([key])).stale
-        if key in stale and project.store.provenance(key):
-            first, reason = next(iter(stale.items()))
-            raise InputError(
-                f'{key} is out of date, as {first} is stale ({reason}). Call run("{key}"), or '
-                "pass allow_stale=True to read the last result."
-            )
+        if not project.store.provenance(key):
+            raise InputError(f'{key} has not been made. Call run("{key}") first.')
+        if not allow_stale:
+            require_current(project.store, project.stages, key)
         return read_frame(project.store, key, table)
 
     def folder(self, asset: str) -> Path:

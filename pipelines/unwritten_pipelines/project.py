@@ -15,6 +15,7 @@ from unwritten_assets.speech.graph import speech_graph
 from unwritten_assets.speech.settings import SpeechSettings
 from unwritten_corpus.corpora.base import Contents
 from unwritten_corpus.errors import InputError, suggestion
+from unwritten_corpus.storage.files import at_home
 from unwritten_pipelines.project_file import (
     CorpusEntry,
     ProjectFile,
@@ -95,7 +96,7 @@ def load_project(path: Path) -> Project:
     top = read_top_level(file)
     for name, table in top.corpora.items():
         if isinstance(place := table.get("path"), str):
-            _keep_apart(file, top.output, name, (file.parent / Path(place).expanduser()).resolve())
+            _keep_apart(file, top.output, name, (file.parent / at_home(place)).resolve())
     entries, mistakes = _read_corpora(file, top)
     store = open_store(top.output, file, {name: e.settings for name, e in entries.items()})
     while True:

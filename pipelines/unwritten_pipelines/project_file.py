@@ -117,7 +117,14 @@ def read_common_settings(table: dict[str, Any], path: Path, name: str) -> Corpus
     """The keys that any corpus has. Looks at no file."""
     known = {*SignSettings.model_fields, *SpeechSettings.model_fields}
     for key in sorted(table.keys() - known):
-        raise InputError(f'{path}: unknown key "corpora.{name}.{key}". {suggestion(key, known)}')
+        tables = [
+            outer
+            for outer in sorted(known)
+            if any(key in _keys_at(model, [outer]) for model in (SignSettings, SpeechSettings))
+        ]
+        nested = " or ".join(f"{outer}.{key}" for outer in tables)
+        advice = f"It may be meant as {nested}." if nested else suggestion(key, known)
+        raise InputError(f'{path}: unknown key "corpora.{name}.{key}". {advice}')
     common = {key: value for key, value in table.items() if key in CorpusSettings.model_fields}
     return validated(CorpusSettings, common, path, ("corpora", name))
 

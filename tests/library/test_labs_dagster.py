@@ -56,6 +56,9 @@ def test_two_projects_with_one_corpus_name_merge_with_a_lab_and_leave_its_execut
         sensor(context)
         cursor = context.cursor.replace('"rest_until": 1', '"rest_until": -1')
         request = sensor(dg.build_sensor_context(instance, cursor))
+        (tmp_path / "south/voices/all/translations/u000.words").write_text("edited")
+        with pytest.raises(unwritten.InputError, match="voices/utterances is out of date"):
+            materialize(merged, 'key:"sizes"', instance)
     assert {key.path[0] for key in request.asset_selection} == {"north"}
     assert dg.AssetKey(["north", "voices", "utterances"]) not in request.asset_selection
 

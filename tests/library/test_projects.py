@@ -52,7 +52,7 @@ def test_the_manuals_examples_run_and_agree_with_the_project(tmp_path, monkeypat
 
 def test_a_stale_or_missing_result_is_not_read_as_if_it_were_current(tmp_path):
     project = unwritten.load_project(speech_project(tmp_path, n_utterances=2))
-    with pytest.raises(unwritten.InputError, match="voices/utterances is missing"):
+    with pytest.raises(unwritten.InputError, match="voices/utterances has not been made"):
         project.read("voices/utterances")
     assert project.run("voices/utterances") == ["voices/corpus", "voices/utterances"]
     assert project.run("voices/utterances", force=True) == ["voices/utterances"]
@@ -82,3 +82,20 @@ def test_importing_it_loads_nothing_heavy():
     heavy = "{'torch', 'dagster', 'pandas', 'numba'}"
     script = f"import sys, unwritten; unwritten.load_project; assert not {heavy} & {{*sys.modules}}"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_code_that_is_edited_after_a_notebook_imported_it_runs_as_edited(tmp_path):
+    speech_project(tmp_path, n_utterances=2)
+    edit(tmp_path / "unwritten.toml", "alignment.systems = []", 'alignment.systems = ["mine:f"]')
+    (tmp_path / "mine.py").write_text(
+        "def f(corpus, seed): return [[[(0, 20)] for _ in u.translation] for u in corpus]"
+    )
+    script = """
+import pathlib, unwritten, mine
+file = pathlib.Path(mine.__file__)
+file.write_text(file.read_text().replace("20", "30"))
+project = unwritten.load_project()
+project.run("voices/alignment_f", jobs=1)
+assert {*project.read("voices/alignment_f").end_s} == {0.3}
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=tmp_path)

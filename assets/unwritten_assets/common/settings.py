@@ -26,11 +26,12 @@ from unwritten_corpus.corpora.table.columns import ROLES
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.outside import OutsideCode, names_code
 from unwritten_corpus.records import SPLITS
+from unwritten_corpus.storage.files import at_home
 
 
 def resolve(path: Path, info: ValidationInfo) -> Path:
     """Paths are relative to the project file, whose folder is the validation context."""
-    return Path(info.context or "").joinpath(path.expanduser()).resolve()
+    return Path(info.context or "").joinpath(at_home(path)).resolve()
 
 
 @contextmanager

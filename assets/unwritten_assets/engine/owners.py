@@ -16,7 +16,7 @@ from unwritten_assets.common.corpus import CorpusFile
 from unwritten_assets.engine.provenance import Provenance
 from unwritten_corpus.errors import InputError, require_known_format
 from unwritten_corpus.storage.digests import digest_of, file_digest
-from unwritten_corpus.storage.files import atomically, file_stem
+from unwritten_corpus.storage.files import at_home, atomically, file_stem
 from unwritten_corpus.storage.parquet import read_records
 from unwritten_corpus.text import read_text
 
@@ -77,7 +77,7 @@ class Claimant:
         """None if it is no project file, or cannot be read."""
 
         def place(path: str) -> Path:
-            return (file.parent / Path(path).expanduser()).resolve()
+            return (file.parent / at_home(path)).resolve()
 
         try:
             status, text = file.stat(), read_text(file)

@@ -85,3 +85,12 @@ def with_upstream(stages: Mapping[str, Stage], keys: Iterable[str]) -> list[Stag
         if key in wanted:
             wanted.update(stages[key].input_keys.values())
     return [stage for key, stage in stages.items() if key in wanted]
+
+
+def require_current(store: Store, stages: Mapping[str, Stage], key: str) -> None:
+    """For a result that is about to be handed to a user's own code."""
+    for first, reason in plan_within_run(store, with_upstream(stages, [key])).stale.items():
+        raise InputError(
+            f"{key} is out of date, as {first} is stale ({reason}). Bring it up to date, or set "
+            "allow_stale to read its last result."
+        )

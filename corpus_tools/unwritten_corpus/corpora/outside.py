@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
+from dataclasses import is_dataclass, replace
+from functools import cache, partial
+from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 from unwritten_corpus.corpora.base import Contents, Format, Source
 from unwritten_corpus.errors import InputError
@@ -24,6 +25,7 @@ from unwritten_corpus.records import (
 from unwritten_corpus.storage.listing import EntryKind, walk
 
 _Answer = TypeVar("_Answer")
+_hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
 
 def outside_format(code: OutsideCode) -> Format:
@@ -71,6 +73,9 @@ def _checked_corpus(corpus: Any) -> SignCorpus | SpeechCorpus:
         raise TypeError(f"it returned a {type(corpus).__name__}, not a SpeechCorpus or SignCorpus")
     tables: dict[str, Any] = {name: tuple(rows) for name, rows in vars(corpus).items()}
     corpus = type(corpus)(**tables)
+    for rows in tables.values():
+        for row in filter(is_dataclass, rows):
+            _check_fields(row)
     if isinstance(corpus, SignCorpus):
         _check_items(corpus.clips, Clip)
         return corpus
@@ -82,13 +87,23 @@ def _checked_corpus(corpus: Any) -> SignCorpus | SpeechCorpus:
     return corpus
 
 
+def _check_fields(record: Any) -> None:
+    for name, hint in _hints(type(record)).items():
+        value, kinds = getattr(record, name), get_args(hint) or (hint,)
+        if get_origin(hint) is tuple or (value is None and type(None) in kinds):
+            continue
+        wanted = {float: Real, int: Integral}.get(kinds[0], kinds[0])
+        if not isinstance(value, wanted):
+            owner = next(iter(vars(record).values()))
+            raise TypeError(
+                f'the {name} of "{owner}" must be a {kinds[0].__name__}, not {value!r:.60}'
+            )
+
+
 def _check_items(items: Sequence[Item], kind: type[Item]) -> None:
     for item in items:
         if not isinstance(item, kind):
             raise TypeError(f"{item!r:.60} is no {kind.__name__}")
-        for field in ("id", "media", "translation"):
-            if not isinstance(getattr(item, field), str):
-                raise TypeError(f'the {field} of "{item.id}" must be a str')
         if item.split not in ("", *SPLITS):
             raise ValueError(f'the split of "{item.id}" must be empty or among {", ".join(SPLITS)}')
         start_s = item.start_s or 0

@@ -4,12 +4,13 @@ import pkgutil
 import re
 import sys
 import threading
-import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
+
+import psutil
 
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.outside.sources import SourceFinder, Sources, find_sources, top_of
@@ -17,7 +18,7 @@ from unwritten_corpus.outside.sources import SourceFinder, Sources, find_sources
 _IDENTIFIER = r"[A-Za-z_][A-Za-z0-9_]*"
 _MODULE_AND_NAME = re.compile(rf"{_IDENTIFIER}(\.{_IDENTIFIER})*:{_IDENTIFIER}")
 
-_STARTED_AT = time.time()
+_SLACK_S = 2  # Systems round the time at which a process started.
 _FINDER = SourceFinder()
 _IMPORTING = threading.RLock()
 _imported_digests: dict[str, str] = {}
@@ -102,6 +103,9 @@ class OutsideCode(str):
             if getattr(sys.modules[name], "__file__", None) != str(file):
                 return True
             # Someone else imported it, such as a notebook, and it may have been edited since.
-            if known_digest is None and file.stat().st_ctime > _STARTED_AT:
+            if (
+                known_digest is None
+                and file.stat().st_ctime > psutil.Process().create_time() - _SLACK_S
+            ):
                 return True
         return False

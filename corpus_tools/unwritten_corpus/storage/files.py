@@ -91,3 +91,8 @@ def atomically(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def at_home(path: Path | str) -> Path:
+    """With a leading `~` expanded. Unlike pathlib, it leaves an unknown account's as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111

@@ -1,7 +1,6 @@
 """A translator: a network with all that is needed to use it, and the file that holds them."""
 
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -93,7 +92,12 @@ class Translator:
 
     def save(self, path: Path, preprocessing: Mapping[str, Any] | None = None) -> None:
         """`preprocessing` says how video became the features that the model was trained on."""
-        notes = {"blueprint": asdict(self.blueprint), "preprocessing": preprocessing}
+        notes: dict[str, Any] = {
+            "blueprint": asdict(self.blueprint),
+            "preprocessing": preprocessing,
+        }
+        if isinstance(encoder := self.blueprint.settings.encoder, OutsideCode):
+            notes["encoder_digest"] = encoder.digest
         save_tensors(path, self.network.state_dict(), notes)
 
     @classmethod
@@ -109,15 +113,17 @@ class Translator:
             raise InputError(f"{path}: not a translation model.")
         stored = _with_tuples(notes["blueprint"])
         chosen = _with_tuples(stored.pop("settings"))
-        is_outside = names_code(chosen["encoder"])
-        if is_outside:
-            chosen["encoder"] = _permitted(path, chosen["encoder"], encoders)
+        if names_code(chosen["encoder"]):
+            chosen["encoder"] = code = _permitted(path, chosen["encoder"], encoders)
+            if code.digest != notes.get("encoder_digest"):
+                raise InputError(
+                    f"{path}: was trained with other code than {code} has now. Restore that "
+                    "code, or run the project to train again."
+                )
         settings = ModelSettings(**chosen)
         with torch.random.fork_rng(devices=[]):
             translator = cls(Blueprint(settings, **stored), device)
-        misfit = f"does not fit the weights in {path}, so its code has changed"
-        with chosen["encoder"].blamed(misfit) if is_outside else nullcontext():
-            translator.network.load_state_dict(tensors)
+        translator.network.load_state_dict(tensors)
         return translator, notes["preprocessing"]
 
 

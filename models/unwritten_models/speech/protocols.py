@@ -5,6 +5,7 @@ import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
+from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import cycle, pairwise
 from typing import Any, Generic, TypeVar
@@ -67,8 +68,10 @@ class System(ABC, Generic[Input, Answer]):
         """The answer for each utterance, by id."""
         if not corpus:
             return {}
+        # A user's system may edit its arrays in place, which the next seed must not see.
+        utterances = [deepcopy(u) if self.code else u for u in corpus.values()]
         with self.code.blamed() if self.code else nullcontext():
-            answers = self.load()(list(corpus.values()), seed)
+            answers = self.load()(utterances, seed)
         system = f"The system {self.name} ({self.function})"
         try:
             _require_length(answers, len(corpus), "utterances")

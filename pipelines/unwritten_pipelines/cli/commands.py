@@ -115,7 +115,10 @@ def status(project: ProjectArgument = _HERE) -> None:
     loaded = load_project(project)
     stale = make_plan(loaded.store, loaded.select()).stale
     for key, reason in stale.items():
-        print(f"{key}: {reason}")
+        if key.partition("/")[0] not in loaded.troubles:
+            print(f"{key}: {reason}")
+    for corpus, trouble in loaded.troubles.items():
+        print(f"{corpus} is stopped: {trouble}")
     print(f"{len(loaded.stages) - len(stale)} of {len(loaded.stages)} assets are up to date.")
 
 

@@ -37,7 +37,7 @@ def build_definitions(project: Project) -> dg.Definitions:
         schedules=[
             build_schedule(project, name, cron, jobs[name]) for name, cron in crons.items() if cron
         ],
-        resources={loader_key(project.store): ResultLoader(project.store)},
+        resources={loader_key(project.store): ResultLoader(project.store, project.stages)},
     )
 
 
