@@ -22,7 +22,24 @@ class Planted:
     phones: list[list[list[tuple[int, int]]]]  # the frames of each grapheme
 
 
-def plant(n_utterances, seed=0):
+def _swap_neighbours(rng):
+    """The types that are said, and the place in speech of each word of the translation."""
+    said = rng.choice(range(len(MOVED), N_TYPES), rng.integers(3, 6), replace=False).tolist()
+    order = list(range(len(said)))
+    if rng.random() < 0.6:
+        place = rng.integers(1, len(said))
+        said[place] = rng.choice(MOVED)
+        order[place - 1], order[place] = place, place - 1
+    return said, order
+
+
+def scramble(rng):
+    """Five to eight words, translated in a new order each time."""
+    said = rng.choice(N_TYPES, rng.integers(5, 9), replace=False).tolist()
+    return said, rng.permutation(len(said)).tolist()
+
+
+def plant(n_utterances, seed=0, sentence=_swap_neighbours):
     """Words of 2-6 phones, whose translations' lengths say nothing of theirs."""
     rng = np.random.default_rng(seed)
     shapes = np.cos(np.outer(np.arange(1, 10), np.linspace(0, np.pi, 40)))
@@ -31,12 +48,7 @@ def plant(n_utterances, seed=0):
     glosses = ["".join(_letters(rng, rng.integers(3, 8))) for _ in range(N_TYPES)]
     planted = Planted([], [], [], [], [])
     for _ in range(n_utterances):
-        said = rng.choice(range(len(MOVED), N_TYPES), rng.integers(3, 6), replace=False).tolist()
-        order = list(range(len(said)))
-        if rng.random() < 0.6:
-            place = rng.integers(1, len(said))
-            said[place] = rng.choice(MOVED)
-            order[place - 1], order[place] = place, place - 1
+        said, order = sentence(rng)
         log_mel, pauses, phones = _speak(rng, [lexicon[word] for word in said], spectra)
         speech = tuple(complement(pauses, len(log_mel)))
         planted.corpus.append(Spoken(tuple(glosses[said[k]] for k in order), log_mel, speech))

@@ -63,10 +63,11 @@ ALIGNERS = (
     Aligner(
         "word-hmm",
         "aligners.word_hmm:word_hmm",
-        "An HMM of each translation word's sound, with durations, pauses and local reordering.",
+        "An HMM of each translation word's sound, with durations, pauses and any word order.",
         (TRANSLATION, SPEECH),
         seeded=True,
         best_on=("audio", "gold-silences"),
+        version=2,
     ),
 )
 

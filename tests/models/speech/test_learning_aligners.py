@@ -5,7 +5,13 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from helpers.planted_speech import link_f, plant, with_audio_shuffled, with_translations_shuffled
+from helpers.planted_speech import (
+    link_f,
+    plant,
+    scramble,
+    with_audio_shuffled,
+    with_translations_shuffled,
+)
 from unwritten_models.speech.aligners.dtw_em import dtw_em
 from unwritten_models.speech.aligners.neural import neural
 from unwritten_models.speech.aligners.proportional import pause_aware
@@ -88,14 +94,29 @@ def test_no_link_falls_in_a_pause(aligner):
     assert spans and all(20 <= a < b <= 41 or 60 <= a < b <= 90 for a, b in spans)
 
 
-def test_word_hmm_follows_an_utterance_wider_than_its_band():
-    parts = range(50, 70)
-    offsets = np.cumsum([0, *(PLANTED.corpus[k].n_frames for k in parts)]).tolist()
+def story(planted, parts):
+    """These utterances as one, and its links."""
+    offsets = np.cumsum([0, *(planted.corpus[k].n_frames for k in parts)]).tolist()
     placed = list(zip(parts, offsets, strict=False))
-    story = Spoken(
-        tuple(word for k in parts for word in PLANTED.corpus[k].translation),
-        np.vstack([PLANTED.corpus[k].log_mel for k in parts]),
-        tuple((a + at, b + at) for k, at in placed for a, b in PLANTED.corpus[k].speech),
+    joined = Spoken(
+        tuple(word for k in parts for word in planted.corpus[k].translation),
+        np.vstack([planted.corpus[k].log_mel for k in parts]),
+        tuple((a + at, b + at) for k, at in placed for a, b in planted.corpus[k].speech),
     )
-    links = [(a + at, b + at) for k, at in placed for a, b in PLANTED.links[k]]
-    assert link_f(word_hmm([story, *PLANTED.corpus[:30]], 0)[:1], [links]) > 85
+    return joined, [(a + at, b + at) for k, at in placed for a, b in planted.links[k]]
+
+
+def test_word_hmm_follows_an_utterance_wider_than_its_band():
+    joined, links = story(PLANTED, range(50, 70))
+    assert link_f(word_hmm([joined, *PLANTED.corpus[:30]], 0)[:1], [links]) > 85
+
+
+def test_word_hmm_finds_words_that_move_far():
+    planted = plant(70, sentence=scramble)
+    places = [np.argsort(np.argsort([start for start, _ in spans])) for spans in planted.links]
+    far = [abs(place - np.arange(len(place))) >= 3 for place in places]
+    corpus = [*planted.corpus, *AWKWARD.values()]
+    alignments = word_hmm(corpus, 0)
+    assert_well_formed(corpus, alignments)
+    assert link_f(pause_aware(planted.corpus, 0), planted.links, far) < 5
+    assert link_f(alignments[:70], planted.links, far) > 90

@@ -8,10 +8,10 @@ import unicodedata
 from collections.abc import Sequence, Set
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from unwritten_corpus.progress import tracked
+from unwritten_models.speech.aligners.any_order import let_words_move, word_shares
 from unwritten_models.speech.aligners.proportional import pause_aware
 from unwritten_models.speech.aligners.steps import Steps
 from unwritten_models.speech.aligners.word_order import (
@@ -24,7 +24,6 @@ from unwritten_models.speech.encoders.cepstra import N_CEPSTRA, cepstra
 from unwritten_models.speech.hmm.codebooks import encode
 from unwritten_models.speech.hmm.leave_one_out import Lattice, Trainer, Tuning
 from unwritten_models.speech.hmm.state_counts import Rows, number
-from unwritten_models.speech.hmm.trellis import Occupancy
 from unwritten_models.speech.inputs import Alignment, Spoken
 
 _STEP_FRAMES = 2
@@ -69,8 +68,9 @@ def word_hmm(corpus: Sequence[Spoken], seed: int) -> list[Alignment]:
     for _ in tracked(range(_MODELS), "models trained"):
         for k, occupancy in enumerate(train(habits).alignments):
             if occupancy:
-                votes[k] += _word_shares(occupancy, lattices[k].is_filler, votes[k].shape) / _MODELS
-    for k, speech, posterior in zip(usable, steps, votes, strict=True):
+                votes[k] += word_shares(occupancy, lattices[k]) / _MODELS
+    posteriors = let_words_move(lattices, features, votes, rng)
+    for k, speech, posterior in zip(usable, steps, posteriors, strict=True):
         if posterior.nnz:
             alignments[k] = [
                 speech.spans(word > min(_MIN_POSTERIOR, _NEAR_BEST * word.max()))
@@ -123,12 +123,3 @@ def _row_names(
         states.append(None)
         letters += [*spelling, None]
     return states, letters
-
-
-def _word_shares(
-    occupancy: Occupancy, is_filler: NDArray[np.bool_], shape: tuple[int, int]
-) -> csr_array:
-    """The posterior of each word at each step, `(words, steps)`."""
-    spoken = ~is_filler[occupancy.row]
-    word = np.cumsum(is_filler)[occupancy.row[spoken]] - 1
-    return csr_array((occupancy.share[spoken], (word, occupancy.step[spoken])), shape=shape)

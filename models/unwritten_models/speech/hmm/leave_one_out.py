@@ -14,8 +14,6 @@ from unwritten_models.speech.hmm.codebooks import Codes
 from unwritten_models.speech.hmm.state_counts import Rows, StateCounts
 from unwritten_models.speech.hmm.trellis import Floats, Occupancy, StateGraph, band, occupancy
 
-_MIN_MEAN_STEPS = 1.2
-
 
 @dataclass(frozen=True)
 class Lattice:
@@ -88,6 +86,5 @@ class Trainer:
         if lattice.filler_odds is not None:
             step, column = np.nonzero(sliding_window_view(lattice.is_filler, width)[first_row])
             likelihood[step, column] *= lattice.filler_odds[step]
-        mean_steps = np.maximum(self._counts.mean_steps(lattice.rows), _MIN_MEAN_STEPS)
-        stay = np.where(lattice.is_filler, tuning.filler_stay, 1 - 1 / mean_steps)
+        stay = np.where(lattice.is_filler, tuning.filler_stay, self._counts.stay(lattice.rows))
         return occupancy(self.graphs[k], likelihood, first_row, stay, lattice.hold)

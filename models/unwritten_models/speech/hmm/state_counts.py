@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 from unwritten_models.speech.hmm.codebooks import N_BOOKS, N_CODES, Codes
 from unwritten_models.speech.hmm.trellis import Floats, Indices, Occupancy
 
-_UNTRAINED = 0
+UNTRAINED = 0
 _MAX_TRAINED = 30_000
 
 _STATE_PRIOR_STEPS = 14
 _LETTER_PRIOR_STEPS = 50
 _DURATION_PRIOR_STEPS = 30
+_MIN_MEAN_STEPS = 1.2
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,8 @@ def number(names: Sequence[Sequence[Hashable]]) -> list[Indices]:
     """
     spread = Counter(name for rows in names for name in dict.fromkeys(rows) if name is not None)
     trained = [name for name, n_utterances in spread.most_common(_MAX_TRAINED) if n_utterances > 1]
-    numbers = {name: k for k, name in enumerate(trained, start=_UNTRAINED + 1)}
-    return [np.array([numbers.get(n, _UNTRAINED) for n in rows], dtype=np.int32) for rows in names]
+    numbers = {name: k for k, name in enumerate(trained, start=UNTRAINED + 1)}
+    return [np.array([numbers.get(n, UNTRAINED) for n in rows], dtype=np.int32) for rows in names]
 
 
 class StateCounts:
@@ -77,7 +78,7 @@ class StateCounts:
         share = sign * occupancy.share
         _count(self._states, rows.state[occupancy.row], codes, occupancy.step, share)
         _count(self._letters, rows.letter[occupancy.row], codes, occupancy.step, share)
-        np.add.at(self._steps_due, rows.state[rows.state != _UNTRAINED], sign * rows.steps_each)
+        np.add.at(self._steps_due, rows.state[rows.state != UNTRAINED], sign * rows.steps_each)
 
     def mean_steps(self, rows: Rows) -> Floats:
         """How long each row should last: the utterance's pace, stretched as its state has been."""
@@ -85,15 +86,25 @@ class StateCounts:
         due = self._steps_due[rows.state]
         return rows.steps_each * (spent + _DURATION_PRIOR_STEPS) / (due + _DURATION_PRIOR_STEPS)
 
+    def stay(self, rows: Rows) -> Floats:
+        """The chance of looping that gives each row its mean length."""
+        return 1 - 1 / np.maximum(self.mean_steps(rows), _MIN_MEAN_STEPS)
+
     def ratios(
-        self, rows: Rows, codes: Codes, first_row: Indices, width: int
+        self,
+        rows: Rows,
+        codes: Codes,
+        first_row: Indices,
+        width: int,
+        prior_steps: float = _STATE_PRIOR_STEPS,
     ) -> NDArray[np.float32]:
-        """P(code | row) / P(code), as a mean over the codebooks, `(steps, width)`."""
-        state_weight = 1 / (self._states[rows.state, -1].astype(np.float64) + _STATE_PRIOR_STEPS)
+        """P(code | row) / P(code), as a mean over the codebooks, `(steps, width)`.
+
+        A state's letter counts for `prior_steps` of the state's own.
+        """
+        state_weight = 1 / (self._states[rows.state, -1].astype(np.float64) + prior_steps)
         letter_weight = (
-            state_weight
-            * _STATE_PRIOR_STEPS
-            / (self._letters[rows.letter, -1] + _LETTER_PRIOR_STEPS)
+            state_weight * prior_steps / (self._letters[rows.letter, -1] + _LETTER_PRIOR_STEPS)
         )
         mix = _Mix(
             rows.state,
@@ -116,7 +127,7 @@ def _count(
     shares: NDArray[np.float32],
 ) -> None:
     for k, owner in enumerate(owners):
-        if owner != _UNTRAINED:
+        if owner != UNTRAINED:
             table[owner, -1] += shares[k]
             for book in range(codes.shape[1]):
                 table[owner, codes[steps[k], book]] += shares[k]

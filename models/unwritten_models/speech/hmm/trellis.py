@@ -139,6 +139,11 @@ def occupancy(
         return None
     shares = np.zeros_like(likelihood)
     _backward(graph, moves, windows, fits, forward, scale, shares)
+    return sparse_occupancy(shares, first_row, scale)
+
+
+def sparse_occupancy(shares: NDArray[np.float32], first_row: Indices, scale: Floats) -> Occupancy:
+    """From the posteriors of a band, `(steps, width)`, and the scales of its forward pass."""
     step, column = np.divmod(np.flatnonzero(shares > _MIN_SHARE), shares.shape[1])
     row = (first_row[step] + column).astype(np.int32)
     return Occupancy(step.astype(np.int32), row, shares[step, column], np.log(scale).sum())
