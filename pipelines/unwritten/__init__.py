@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from unwritten.models import load_model
     from unwritten.projects import Project, load_project
     from unwritten_corpus.errors import InputError
+    from unwritten_pipelines.saved_aligners import SpeechAligner
     from unwritten_pipelines.saved_models import SignModel
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "Project",
     "ProjectComponent",
     "SignModel",
+    "SpeechAligner",
     "extract_features",
     "load_model",
     "load_project",
@@ -33,6 +35,7 @@ _MODULES = {
     "Project": "unwritten.projects",
     "ProjectComponent": "unwritten.component",
     "SignModel": "unwritten_pipelines.saved_models",
+    "SpeechAligner": "unwritten_pipelines.saved_aligners",
     "extract_features": "unwritten.features",
     "load_model": "unwritten.models",
     "load_project": "unwritten.projects",

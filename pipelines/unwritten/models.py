@@ -3,21 +3,35 @@
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from unwritten_assets.sign.training import MODEL
 from unwritten_corpus.errors import InputError
-from unwritten_pipelines.saved_models import SignModel
+from unwritten_models.speech.forced.files import DESCRIPTION
+from unwritten_pipelines.saved_aligners import SpeechAligner
+
+if TYPE_CHECKING:
+    from unwritten_pipelines.saved_models import SignModel
 
 
-def load_model(folder: str | PathLike[str], encoders: Sequence[str] = ()) -> SignModel:
-    """The model in a folder such as `output/weather/translation_model`, or in a copy of one.
+def load_model(
+    folder: str | PathLike[str], encoders: Sequence[str] = ()
+) -> "SignModel | SpeechAligner":
+    """The model in a `translation_model` or `forced_model` folder of the output, or in a copy.
 
     It needs neither the project nor its corpus. If its encoder is your own, `encoders` must name
     that as `module:name`: a model file alone never has code imported.
     """
     path = Path(folder).expanduser()
+    if (path / DESCRIPTION).is_file():
+        return SpeechAligner.load(path)
+
+    # These import torch, which an aligner does without.
+    from unwritten_assets.sign.training import MODEL
+    from unwritten_pipelines.saved_models import SignModel
+
     if not (path / MODEL).is_file():
         raise InputError(
-            f"{path}: holds no model. Give a folder such as output/CORPUS/translation_model."
+            f"{path}: holds no model. Give a folder such as output/CORPUS/translation_model "
+            "or output/CORPUS/forced_model."
         )
     return SignModel(path, encoders)

@@ -46,6 +46,12 @@ tiers.translation = "ft"
 alignment.systems = []
 words.systems = []
 
+[corpora.told]
+format = "text"
+path = "told"
+alignment.systems = []
+words.systems = []
+
 [corpora.signs]
 format = "table"
 path = "signs/clips.csv"
@@ -72,6 +78,7 @@ features = {{ path = "features", widths = [8], stride = 8 }}
 def write_fixed_project(folder):
     write_voices(folder / "voices", _N_UTTERANCES)
     _write_paper_data(folder)
+    _write_untimed_text(folder / "told", folder / "voices/all")
     _write_field_recordings(folder / "field", sorted(folder.glob("voices/all/wavs/*.wav")))
     _write(folder / "alignment.csv", "id,position,start,end\nu000,0,0.3,0.8\n")
     _write(folder / "classes.txt", "Class 0\nu000 0.3 0.8\nu001 0.4 0.9\n\n")
@@ -116,6 +123,14 @@ def _write_field_recordings(folder, wavs):
     _write(folder / "story.TextGrid", "".join(f"{line}\n" for line in lines))
     soundfile.write(folder / "story.wav", np.outer(np.concatenate(sentences), [1, -0.8]), rate)
     soundfile.write(folder / "new.ogg", np.outer(third, [1, 0.5]), rate)
+
+
+def _write_untimed_text(folder, voices):
+    wavs = sorted(voices.glob("wavs/*.wav"))
+    lines = [(voices / f"transcriptions/{wav.stem}.words").read_text() for wav in wavs]
+    _write(folder / "story.txt", "".join(lines))
+    samples = np.concatenate([soundfile.read(wav)[0] for wav in wavs])
+    soundfile.write(folder / "story.wav", samples, 16_000)
 
 
 def _write_tensors(folder):

@@ -68,9 +68,14 @@ class Corpus:
         used = self.files()
         return [*used, *(problem.item_id for problem in unused(self.source, used))]
 
-    def read(self) -> SignCorpus | SpeechCorpus:
+    def read(
+        self, complete: Callable[[SpeechCorpus], SpeechCorpus] | None = None
+    ) -> SignCorpus | SpeechCorpus:
+        """`complete` adds utterances that the reader cannot give, which may be corrected too."""
         with self._reached() as form:
             found = read_corpus(form, self.source)
+            if complete and isinstance(found, SpeechCorpus):
+                found = complete(found)
             if self.has_corrections and isinstance(found, SpeechCorpus):
                 return with_corrections(found, self.source)
             return found

@@ -16,6 +16,7 @@ from unwritten_assets.common.corpus import (
 )
 from unwritten_assets.engine.handles import Table
 from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
+from unwritten_assets.speech.found_sentences import FoundSentence, FoundSentences, with_found
 from unwritten_corpus import checks
 from unwritten_corpus.corpora import griko_2018
 from unwritten_corpus.corpora.annotated.items import item_id
@@ -80,10 +81,11 @@ class Folds(Table[Fold]):
     row = Fold
 
 
-def read_speech(corpus: Corpus) -> SpeechCorpus:
-    found = corpus.read()
-    assert isinstance(found, SpeechCorpus)
-    return found
+def read_speech(corpus: Corpus, found: Sequence[FoundSentence] = ()) -> SpeechCorpus:
+    """With the sentences that were `found` as utterances."""
+    as_read = corpus.read(lambda speech: with_found(speech, found))
+    assert isinstance(as_read, SpeechCorpus)
+    return as_read
 
 
 @recipe(
@@ -97,13 +99,18 @@ def read_speech(corpus: Corpus) -> SpeechCorpus:
     ],
 )
 def utterances(
-    step: Step, files: CorpusFiles, *, corpus: Corpus, channel: ChannelChoice
+    step: Step,
+    files: CorpusFiles,
+    found: FoundSentences | None,
+    *,
+    corpus: Corpus,
+    channel: ChannelChoice,
 ) -> Outcome:
     """The spoken sentences: each with its audio, translation, speaker and split.
 
     A recording that nobody has annotated is cut into utterances at its pauses.
     """
-    as_read = read_speech(corpus)
+    as_read = read_speech(corpus, step.read(found))
     root = corpus.source.root
     channels = SpeakerChannels(channel, root)
     cut, uncuttable = _cut_recordings(step, root, as_read.uncut, channels)
@@ -164,9 +171,11 @@ def written_translations(
     version=3,
     checks=[Check("gloss_lengths", "Each gloss has as many words as its transcription.")],
 )
-def transcriptions(step: Step, files: CorpusFiles, *, corpus: Corpus) -> Outcome:
+def transcriptions(
+    step: Step, files: CorpusFiles, found: FoundSentences | None, *, corpus: Corpus
+) -> Outcome:
     """The transcriptions. A system whose input is graphemes gets them with no word breaks."""
-    rows = read_speech(corpus).transcriptions
+    rows = read_speech(corpus, step.read(found)).transcriptions
     step.write(Transcription, rows)
     return Outcome(problems=list(checks.gloss_mismatches(rows)))
 

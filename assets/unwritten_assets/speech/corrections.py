@@ -8,6 +8,7 @@ from unwritten_assets.common.corpus import Corpus, CorpusFiles
 from unwritten_assets.engine.handles import Table
 from unwritten_assets.engine.stage import Outcome, Step, recipe
 from unwritten_assets.speech.corpus import read_speech
+from unwritten_assets.speech.found_sentences import FoundSentences
 from unwritten_corpus.records import WORD_TIER, Interval
 
 
@@ -18,8 +19,11 @@ class Corrections(Table[Interval]):
 
 
 @recipe("corpus", makes=Corrections, version=1)
-def corrections(step: Step, files: CorpusFiles, *, corpus: Corpus) -> Outcome:
+def corrections(
+    step: Step, files: CorpusFiles, found: FoundSentences | None, *, corpus: Corpus
+) -> Outcome:
     """The words and phones that you moved or respelt in an export, and put back into the corpus."""
-    times = [span for own in read_speech(corpus).corrections for span in own.times]
+    as_read = read_speech(corpus, step.read(found))
+    times = [span for own in as_read.corrections for span in own.times]
     step.write(Interval, times)
     return Outcome({"words corrected": sum(span.tier == WORD_TIER for span in times)})

@@ -15,6 +15,7 @@ from unwritten_assets.speech import audio, results
 from unwritten_assets.speech.audio import AudioSegments
 from unwritten_assets.speech.corpus import Transcriptions, Utterances, read_speech
 from unwritten_assets.speech.export_records import record_tier
+from unwritten_assets.speech.found_sentences import FoundSentences
 from unwritten_assets.speech.shown_tiers import Findings, shown_tiers
 from unwritten_corpus.annotations.export_record import WORDS
 from unwritten_corpus.exports.kaldi import KaldiRecording, Segment, write_data_folder
@@ -33,6 +34,7 @@ _KALDI_VERSION = 2
 def exports(
     step: Step,
     files: CorpusFiles,
+    found: FoundSentences | None,
     utterances: Utterances,
     segments: AudioSegments,
     transcriptions: Transcriptions | None,
@@ -45,7 +47,7 @@ def exports(
     A recording that has no such file gets a new one. A file that you edit is never overwritten.
     """
     items = _usable(step, utterances, segments, transcriptions)
-    as_read = read_speech(corpus)
+    as_read = read_speech(corpus, step.read(found))
     tiers = shown_tiers(step, segments, results.transcribed(step, transcriptions), findings)
     if transcriptions:
         words = next(tier for tier in tiers if tier.name == WORDS)

@@ -4,7 +4,6 @@ Where a corpus has no annotated word times, the forced aligner's take their plac
 """
 
 from dataclasses import dataclass, replace
-from itertools import chain
 
 from unwritten_assets.common.corpus import Corpus, CorpusFiles
 from unwritten_assets.engine.handles import Asset, Chosen, Table
@@ -38,7 +37,7 @@ _CHECKS = (
         "timed_words_match_text", "The timed words are those of the transcription and translation."
     ),
 )
-_AUTOMATIC = "These word times come from the forced aligner. Nobody has checked them.\n"
+_AUTOMATIC = "Word times here come from the forced aligner. Nobody has checked those.\n"
 
 
 @dataclass(frozen=True)
@@ -122,27 +121,50 @@ def word_clips(step: Step, times: GoldTimes, segments: AudioSegments) -> Outcome
     return Outcome(facts, picture=audio.example(step, segments, {"clips": clips}))
 
 
-@recipe("reference", makes=GraphemeWindows, version=3)
+@recipe("reference", makes=GraphemeWindows, version=4)
 def grapheme_windows(
-    step: Step, times: Chosen[WordTimes], segments: AudioSegments, *, conventions: Conventions
+    step: Step,
+    annotated: GoldTimes | None,
+    forced: ForcedTimes | None,
+    segments: AudioSegments,
+    *,
+    conventions: Conventions,
 ) -> Outcome:
-    """A time window for each grapheme: an equal share of its word. Also as Praat TextGrids."""
-    timed = _intervals(step, times)
+    """A time window for each grapheme: an equal share of its word. Also as Praat TextGrids.
+
+    An utterance whose words are not all annotated gets the forced aligner's, marked as automatic.
+    """
+    gold_words = tier(step.read(annotated), WORD_TIER)
+    automatic = _intervals(step, forced) if forced else []
+    forced_words = tier(automatic, WORD_TIER)
+    forced_letters = tier(automatic, GRAPHEME_TIER)
     recordings = audio.recordings(step, segments)
-    letters = tier(timed, GRAPHEME_TIER)
-    origin = _mark_origin(step, times)
-    suffix = "" if isinstance(times, GoldTimes) else f" ({origin})"
     (step.folder / "_textgrids").mkdir()
-    for name, words in tier(timed, WORD_TIER).items():
-        letters.setdefault(name, windows.grapheme_windows(words, conventions))
+    rows: list[Interval] = []
+    shown: list[Interval] = []
+    origins = set()
+    for name in gold_words | forced_words:
+        words = gold_words.get(name, [])
+        if len(words) >= len(forced_words.get(name, [])):
+            letters = windows.grapheme_windows(words, conventions)
+            suffix = ""
+            origins.add("annotated")
+        else:
+            words = forced_words[name]
+            letters = forced_letters.get(name, [])
+            suffix = " (automatic)"
+            origins.add("automatic")
         if name in recordings:
             path = step.folder / "_textgrids" / f"{file_stem(name)}.TextGrid"
-            tiers = {f"words{suffix}": words, f"graphemes{suffix}": letters[name]}
+            tiers = {f"words{suffix}": words, f"graphemes{suffix}": letters}
             write_textgrid(path, recordings[name].duration_s, tiers)
-    rows = [replace(w, tier=w.tier + suffix) for w in chain.from_iterable(letters.values())]
+        rows += [replace(letter, tier=letter.tier + suffix) for letter in letters]
+        shown += words
+    if forced and "automatic" in origins:
+        _mark_origin(step, forced)
     step.write(Interval, rows)
-    shown = {"words": [word for word in timed if word.tier == WORD_TIER], "graphemes": rows}
-    return Outcome({"word times": origin}, picture=audio.example(step, segments, shown))
+    picture = audio.example(step, segments, {"words": shown, "graphemes": rows})
+    return Outcome({"word times": " and ".join(sorted(origins))}, picture=picture)
 
 
 @recipe("reference", makes=ZrcReference, version=2)

@@ -143,6 +143,15 @@ def log_mel(samples: Samples) -> NDArray[np.float32]:
     return np.asarray(10 * np.log10(power + 1e-10), dtype=np.float32)
 
 
+def whole_log_mel(path: Path, channel: int | None = None) -> NDArray[np.float32]:
+    """That of a recording of any length. Only a minute of samples is in memory at a time."""
+    with closing(AudioReader(channel)) as reader:
+        spectra = [log_mel(samples) for samples in reader.minutes(path) if len(samples) >= HOP]
+    if not spectra:
+        raise InputError(f"{path}: holds less than 10 ms of audio.")
+    return np.concatenate(spectra)
+
+
 @cache
 def _filters() -> tuple[NDArray[np.float64], NDArray[np.float32]]:
     """Only the filters are librosa's: loading its transforms takes 70 MB more."""

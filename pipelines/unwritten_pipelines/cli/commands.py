@@ -180,6 +180,24 @@ def translate(
 
 
 @app.command()
+def align(
+    audio: Annotated[Path, typer.Argument(help="A recording of any length.")],
+    text: Annotated[Path, typer.Argument(help="Its text, with a sentence on each line.")],
+    out: Annotated[Path, typer.Option(help="The .eaf, .TextGrid, .vtt or .tsv file to write.")],
+    project: Annotated[
+        Path | None, typer.Option(help="A project whose aligner to use, in place of training one.")
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(help="A corpus of that project, or the folder of a model.")
+    ] = None,
+) -> None:
+    """Find where each sentence and word of a text is spoken in its recording."""
+    from unwritten_pipelines.cli.align import align_text
+
+    align_text(audio, text, out, project, model)
+
+
+@app.command()
 def score(
     hypotheses: Annotated[Path, typer.Argument(help="Translations, one on each line.")],
     references: Annotated[Path, typer.Argument(help="References, one on each line.")],

@@ -8,7 +8,9 @@ from unwritten_assets.engine.stage import Graph
 from unwritten_assets.speech import audio, gold
 from unwritten_assets.speech import corpus as texts
 from unwritten_assets.speech.corrections import Corrections, corrections
+from unwritten_assets.speech.found_sentences import FoundSentences
 from unwritten_assets.speech.settings import SpeechSettings
+from unwritten_assets.speech.untimed import found_sentences
 from unwritten_corpus.corpora import griko_2018
 from unwritten_corpus.corpora.base import Contents
 
@@ -20,6 +22,7 @@ class CorpusAssets:
     source: Corpus
     contents: Contents
     files: CorpusFiles
+    found: FoundSentences | None
     utterances: texts.Utterances
     translations: texts.WrittenTranslations
     sound: audio.Sound
@@ -44,7 +47,12 @@ def add_corpus(graph: Graph, settings: SpeechSettings, contents: Contents) -> Co
     channel = settings.channel
 
     files = graph.add(corpus(corpus=source), watches=watched)
-    utterances = graph.add(texts.utterances(files, corpus=source, channel=channel), watches=watched)
+    found = None
+    if contents.untimed:
+        found = graph.add(found_sentences(files, corpus=source, channel=channel), watches=watched)
+    utterances = graph.add(
+        texts.utterances(files, found, corpus=source, channel=channel), watches=watched
+    )
     translations = graph.add(
         texts.written_translations(utterances, conventions=source.source.conventions)
     )
@@ -53,14 +61,16 @@ def add_corpus(graph: Graph, settings: SpeechSettings, contents: Contents) -> Co
 
     transcriptions = gold_times = gold_silences = units = units_2018 = folds = None
     if contents.transcriptions:
-        transcriptions = graph.add(texts.transcriptions(files, corpus=source), watches=watched)
+        transcriptions = graph.add(
+            texts.transcriptions(files, found, corpus=source), watches=watched
+        )
     if contents.word_times or contents.translation_times:
         gold_times = graph.add(gold.gold_times(files, segments, corpus=source), watches=watched)
     if contents.silences:
         gold_silences = graph.add(gold.gold_silences(files, corpus=source), watches=watched)
     corrected = None
     if contents.corrections:
-        corrected = graph.add(corrections(files, corpus=source), watches=watched)
+        corrected = graph.add(corrections(files, found, corpus=source), watches=watched)
     if contents.units:
         units = graph.add(texts.corpus_units(files, corpus=source), watches=watched)
     if path := settings.paper_data:
@@ -76,6 +86,7 @@ def add_corpus(graph: Graph, settings: SpeechSettings, contents: Contents) -> Co
         source=source,
         contents=contents,
         files=files,
+        found=found,
         utterances=utterances,
         translations=translations,
         sound=audio.Sound(segments, features),

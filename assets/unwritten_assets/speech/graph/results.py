@@ -35,7 +35,7 @@ def add_results(
             watches=source.watched,
         )
     graph.add(
-        exports.exports(corpus.files, *items, findings, corpus=source),
+        exports.exports(corpus.files, corpus.found, *items, findings, corpus=source),
         watches=source.watched,
     )
     graph.add(

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 from unwritten_assets.engine.stage import Graph
 from unwritten_assets.speech import gold
-from unwritten_assets.speech.forced import forced_times
+from unwritten_assets.speech.forced import ToTime, forced_model, forced_times
 from unwritten_assets.speech.gold import ForcedTimes
 from unwritten_assets.speech.graph.corpus import CorpusAssets
+from unwritten_assets.speech.review import review
 from unwritten_assets.speech.settings import SpeechSettings
+from unwritten_corpus.spelling import Conventions
 
 
 @dataclass(frozen=True)
@@ -30,17 +32,12 @@ def add_word_times(graph: Graph, settings: SpeechSettings, corpus: CorpusAssets)
 
     forced = unaided = None
     if texts := corpus.transcriptions:
-        forced = unaided = graph.add(
-            forced_times(
-                corpus.sound, texts, annotated, corpus.corrections, conventions=conventions
-            )
-        )
+        given = ToTime(corpus.sound, texts, annotated, corpus.corrections)
+        aligner = graph.add(forced_model(given, conventions=conventions))
+        forced = unaided = graph.add(forced_times(aligner, given, conventions=conventions))
+        graph.add(review(forced, corpus.utterances, segments, texts, conventions=conventions))
         if annotated or (corpus.corrections and corpus.gold_times):
-            unaided = graph.add(
-                forced_times(corpus.sound, texts, None, None, conventions=conventions),
-                name="forced_times_unaided",
-                description="The forced aligner's times, given none of yours, for scoring.",
-            )
+            unaided = _add_unaided(graph, ToTime(corpus.sound, texts), conventions)
     if annotated:
         graph.add(gold.word_clips(annotated, segments))
 
@@ -48,7 +45,7 @@ def add_word_times(graph: Graph, settings: SpeechSettings, corpus: CorpusAssets)
     if not times:
         return TimeAssets()
     windows = graph.add(
-        gold.grapheme_windows(times, segments, conventions=settings.benchmark_spelling)
+        gold.grapheme_windows(annotated, forced, segments, conventions=settings.benchmark_spelling)
     )
     zrc = graph.add(
         gold.zrc_reference(
@@ -60,3 +57,16 @@ def add_word_times(graph: Graph, settings: SpeechSettings, corpus: CorpusAssets)
         )
     )
     return TimeAssets(forced, unaided, windows, zrc)
+
+
+def _add_unaided(graph: Graph, given: ToTime, conventions: Conventions) -> ForcedTimes:
+    aligner = graph.add(
+        forced_model(given, conventions=conventions),
+        name="forced_model_unaided",
+        description="The forced aligner, fitted with none of your word times, for scoring.",
+    )
+    return graph.add(
+        forced_times(aligner, given, conventions=conventions),
+        name="forced_times_unaided",
+        description="The forced aligner's times, given none of yours, for scoring.",
+    )

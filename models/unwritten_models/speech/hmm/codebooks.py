@@ -1,6 +1,8 @@
 """Frames as discrete codes, so that an acoustic model is a table of counts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,23 +21,39 @@ _ROUNDS = 4
 _VARIANCE_FLOOR = 0.05
 
 
-def encode(features: Sequence[NDArray[np.float32]], rng: np.random.Generator) -> list[Codes]:
-    """Each frame's nearest centre in each of several k-means codebooks, `(frames, N_BOOKS)`.
+@dataclass(frozen=True)
+class Codebooks:
+    """Several k-means codebooks over whitened frames.
 
     One codebook parts similar frames at arbitrary borders. Several, each from its own random
     start, do not agree on those. Book b has the codes from `b × BOOK_SIZE` on.
     """
-    keep = min(1.0, _MAX_SAMPLE / sum(map(len, features)))
-    sample = np.vstack([frames[rng.random(len(frames)) < keep] for frames in features])
-    variance, axes = np.linalg.eigh(sample.T @ sample / len(sample))
-    whiten = (axes / np.sqrt(variance + _VARIANCE_FLOOR)).astype(np.float32)
-    with serial_blas():
-        books = [_k_means(sample @ whiten, rng) for _ in range(N_BOOKS)]
-        nearest = (
-            np.column_stack([_nearest(frames @ whiten, book) for book in books])
-            for frames in tracked(features, "utterances encoded")
-        )
-        return [(codes + BOOK_SIZE * np.arange(N_BOOKS)).astype(np.uint16) for codes in nearest]
+
+    whiten: NDArray[np.float32]  # (features, features)
+    centres: NDArray[np.float32]  # (N_BOOKS, at most BOOK_SIZE, features)
+
+    @classmethod
+    def fit(cls, features: Sequence[NDArray[np.float32]], rng: np.random.Generator) -> Self:
+        keep = min(1.0, _MAX_SAMPLE / sum(map(len, features)))
+        sample = np.vstack([frames[rng.random(len(frames)) < keep] for frames in features])
+        variance, axes = np.linalg.eigh(sample.T @ sample / len(sample))
+        whiten = (axes / np.sqrt(variance + _VARIANCE_FLOOR)).astype(np.float32)
+        with serial_blas():
+            return cls(whiten, np.stack([_k_means(sample @ whiten, rng) for _ in range(N_BOOKS)]))
+
+    def encode(self, features: Iterable[NDArray[np.float32]]) -> list[Codes]:
+        """Each frame's nearest centre in each book, `(frames, N_BOOKS)`."""
+        with serial_blas():
+            nearest = (
+                np.column_stack([_nearest(frames @ self.whiten, book) for book in self.centres])
+                for frames in features
+            )
+            return [(codes + BOOK_SIZE * np.arange(N_BOOKS)).astype(np.uint16) for codes in nearest]
+
+
+def encode(features: Sequence[NDArray[np.float32]], rng: np.random.Generator) -> list[Codes]:
+    """The codes of these frames, in codebooks that are fitted to them."""
+    return Codebooks.fit(features, rng).encode(tracked(features, "utterances encoded"))
 
 
 def _k_means(points: NDArray[np.float32], rng: np.random.Generator) -> NDArray[np.float32]:

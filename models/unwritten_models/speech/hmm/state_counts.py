@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numba import njit
@@ -43,6 +43,27 @@ class _Mix(NamedTuple):
     floor: Floats
 
 
+class CountTables(NamedTuple):
+    """The last column of `states` and `letters` counts steps, and the others codes."""
+
+    rarity: Floats
+    states: NDArray[np.float32]
+    letters: Floats
+    steps_due: Floats
+
+    @classmethod
+    def empty(cls, n_states: int, n_letters: int, codes: Sequence[Codes]) -> Self:
+        background = np.ones(N_CODES)
+        for heard in codes:
+            background += np.bincount(heard.ravel(), minlength=N_CODES)
+        return cls(
+            rarity=(sum(map(len, codes)) + 1) / background,
+            states=np.zeros((n_states, N_CODES + 1), dtype=np.float32),
+            letters=np.zeros((n_letters, N_CODES + 1)),
+            steps_due=np.zeros(n_states),
+        )
+
+
 def number(names: Sequence[Sequence[Hashable]]) -> list[Indices]:
     """Number the states, or the letters, that each utterance's rows name.
 
@@ -62,16 +83,18 @@ class StateCounts:
     """
 
     def __init__(self, rows: Sequence[Rows], codes: Sequence[Codes]) -> None:
-        background = np.ones(N_CODES)
-        for heard in codes:
-            background += np.bincount(heard.ravel(), minlength=N_CODES)
-        self._rarity = (sum(map(len, codes)) + 1) / background
         n_states = 1 + max(r.state.max() for r in rows)
         n_letters = 1 + max(r.letter.max() for r in rows)
-        # The last column counts steps.
-        self._states = np.zeros((n_states, N_CODES + 1), dtype=np.float32)
-        self._letters = np.zeros((n_letters, N_CODES + 1))
-        self._steps_due = np.zeros(n_states)
+        self._rarity, self._states, self._letters, self._steps_due = CountTables.empty(
+            n_states, n_letters, codes
+        )
+
+    @classmethod
+    def over(cls, tables: CountTables) -> Self:
+        """Counts that are kept in these tables, and change them."""
+        counts = cls.__new__(cls)
+        counts._rarity, counts._states, counts._letters, counts._steps_due = tables
+        return counts
 
     def add(self, rows: Rows, codes: Codes, occupancy: Occupancy, sign: int) -> None:
         """Count an aligned utterance in (`sign` 1), or out again (−1)."""

@@ -1,0 +1,51 @@
+"""The sentences of untimed texts, which become ordinary utterances once they are found."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from unwritten_assets.engine.handles import Table
+from unwritten_corpus.records import SpeechCorpus, Transcription, Utterance
+
+
+@dataclass(frozen=True)
+class FoundSentence:
+    utterance_id: str
+    """The recording's name and the sentence's number in its text."""
+    media: str
+    """The recording, relative to the corpus folder."""
+    speaker: str
+    """Who speaks it, if the corpus says."""
+    text: str
+    """The transcription."""
+    translation: str
+    """Its written translation, or empty."""
+    gloss: str
+    """A gloss for each word, or empty."""
+    start_s: float
+    """Where it starts in the recording, in seconds, with a little margin."""
+    end_s: float
+    """Where it ends in the recording, in seconds, with a little margin."""
+
+
+class FoundSentences(Table[FoundSentence]):
+    row = FoundSentence
+
+
+def with_found(corpus: SpeechCorpus, found: Sequence[FoundSentence]) -> SpeechCorpus:
+    utterances = [
+        Utterance(
+            id=own.utterance_id,
+            media=own.media,
+            start_s=own.start_s,
+            end_s=own.end_s,
+            translation=own.translation,
+            speaker=own.speaker,
+        )
+        for own in found
+    ]
+    texts = [Transcription(own.utterance_id, own.text, own.text, own.gloss) for own in found]
+    return replace(
+        corpus,
+        utterances=(*corpus.utterances, *utterances),
+        transcriptions=(*corpus.transcriptions, *texts),
+    )

@@ -1,0 +1,104 @@
+"""What a person should check first."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from unwritten_assets.engine.handles import Asset
+from unwritten_assets.engine.stage import Outcome, Step, recipe
+from unwritten_assets.speech import audio, inputs
+from unwritten_assets.speech.audio import AudioSegments, UtteranceAudio
+from unwritten_assets.speech.corpus import Transcriptions, Utterances
+from unwritten_assets.speech.forced import Verdict, verdicts
+from unwritten_assets.speech.gold import ForcedTimes
+from unwritten_corpus.records import WORD_TIER, RatedInterval, Utterance
+from unwritten_corpus.spelling import Conventions
+from unwritten_corpus.tables.sheets import write_sheet
+
+_DOUBTFUL = 0.5
+_LEAST_SKILL = 0.7
+_MOST_HASTE = 2.0
+_WORDS_NAMED = 3
+_ROWS_SHOWN = 5
+_COLUMNS = "utterance_id", "confidence", "reason", "recording", "start_s", "end_s", "transcription"
+
+
+@dataclass(frozen=True)
+class Doubt:
+    utterance_id: str
+    """The utterance's id."""
+    confidence: float
+    """How far its transcription and word times can be trusted, from 0 to 1."""
+    reason: str
+    """What to listen for. Times are in the recording."""
+
+
+@recipe("alignment", makes=Asset, version=1)
+def review(
+    step: Step,
+    times: ForcedTimes,
+    utterances: Utterances,
+    segments: AudioSegments,
+    transcriptions: Transcriptions,
+    *,
+    conventions: Conventions,
+) -> Outcome:
+    """Each transcribed utterance, the least sure first, with what to listen for. Also as CSV."""
+    written = inputs.written(step, transcriptions, conventions)
+    items = {item.id: item for item in step.read(utterances) if item.id in written}
+    recordings = audio.recordings(step, segments)
+    judged = verdicts(step, times)
+    words: dict[str, list[RatedInterval]] = {}
+    for row in step.read(times):
+        if row.tier == WORD_TIER:
+            words.setdefault(row.utterance_id, []).append(row)
+
+    doubts = []
+    for name, item in items.items():
+        if verdict := judged.get(name):
+            reason = "; ".join(_reasons(item, verdict, words[name])) or "nothing stands out"
+            doubts.append(Doubt(name, verdict.confidence, reason))
+        else:
+            doubts.append(Doubt(name, 0.0, _why_untimed(recordings.get(name))))
+    doubts.sort(key=lambda doubt: doubt.confidence)
+    step.write(Doubt, doubts)
+
+    texts = {row.utterance_id: row.text for row in step.read(transcriptions)}
+    sheet: list[Sequence[object]] = [_COLUMNS]
+    for doubt in doubts:
+        item = items[doubt.utterance_id]
+        place = item.media, item.start_s, item.end_s
+        sheet.append([item.id, round(doubt.confidence, 3), doubt.reason, *place, texts[item.id]])
+    write_sheet(step.folder / "review.csv", sheet)
+    shown = [[d.utterance_id, f"{d.confidence:.2f}", d.reason] for d in doubts[:_ROWS_SHOWN]]
+    facts = {"doubtful utterances": sum(doubt.confidence < _DOUBTFUL for doubt in doubts)}
+    return Outcome(
+        facts, summary=[["check first", "confidence", "reason"], *shown] if shown else ()
+    )
+
+
+def _why_untimed(recording: UtteranceAudio | None) -> str:
+    if not recording:
+        return "its audio cannot be read"
+    return "its audio is silence" if recording.silent else "too much text for the time"
+
+
+def _reasons(item: Utterance, verdict: Verdict, words: Sequence[RatedInterval]) -> Iterator[str]:
+    if all(word.confidence == 1 for word in words):
+        yield "you have timed it"
+        return
+    if verdict.haste > _MOST_HASTE:
+        yield "too much text for the time"
+    if verdict.fit < _DOUBTFUL:
+        yield "the text does not seem to fit its audio"
+    if verdict.skipped_edges_s:
+        edges_s = [(item.start_s or 0) + edge_s for edge_s in verdict.skipped_edges_s]
+        total_s = sum(edges_s[1::2]) - sum(edges_s[::2])
+        place = f"between {edges_s[0]:.1f} and {edges_s[-1]:.1f} s"
+        yield f"{total_s:.1f} s of untranscribed speech {place}"
+    if verdict.skill < _LEAST_SKILL:
+        yield "the aligner has too little well-transcribed speech to learn from"
+    elif verdict.fit >= _DOUBTFUL:
+        unsure = [f'"{word.label}"' for word in words if word.confidence < _DOUBTFUL]
+        if unsure:
+            more = " and more" if len(unsure) > _WORDS_NAMED else ""
+            yield f"unsure of the times of {', '.join(unsure[:_WORDS_NAMED])}{more}"

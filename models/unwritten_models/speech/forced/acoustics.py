@@ -1,0 +1,197 @@
+"""The acoustic model, and the alignment of one stretch of speech by it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numba import njit
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from unwritten_models.speech.forced.layout import (
+    PAUSE,
+    SKIP,
+    UNSPELT,
+    UNSPELT_ROWS,
+    Inventory,
+    Layout,
+    Spelling,
+    least_frames,
+)
+from unwritten_models.speech.hmm.codebooks import Codebooks, Codes
+from unwritten_models.speech.hmm.state_counts import CountTables, Rows, StateCounts
+from unwritten_models.speech.hmm.trellis import Floats, Indices, Occupancy, band, occupancy
+
+ACOUSTIC_WEIGHT = 0.4
+"""The power of each frame's likelihood. Frames overlap, so at 1 they count many times over."""
+
+_STAY = {UNSPELT: 0.96, PAUSE: 0.97, SKIP: 0.995}
+_PAUSE_ODDS_IN_SPEECH = 0.9
+_ANY_TEXT_ODDS = 1.05
+"""The loop of letters knows no contexts, so it is a little weaker than it should be."""
+_ODDS_OUTSIDE_SPEECH = 2.0
+_MIN_MEAN_FRAMES = 1.2
+_SLOWEST = 1.2
+"""Speech beyond this many times what a text usually takes is more likely left out than drawled."""
+_MIN_BAND_ROWS = 800
+_BAND_CELLS = 8_000_000
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Some frames and their words. If it `is_filled`, the words run from end to end."""
+
+    text: Spelling
+    codes: Codes
+    speech: NDArray[np.bool_]
+    is_filled: bool = False
+
+    @property
+    def fits(self) -> bool:
+        return 0 < least_frames(self.text) <= len(self.codes)
+
+
+@dataclass(frozen=True)
+class Task:
+    """A stretch that fits, in one model's terms."""
+
+    stretch: Stretch
+    layout: Layout
+    rows: Rows
+    speech: NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Path:
+    """Log likelihoods against `any_text`: `evidence` by entry of `occupancy`, `gain` in all."""
+
+    occupancy: Occupancy
+    evidence: Floats
+    gain: float
+
+
+@dataclass(frozen=True)
+class Acoustics:
+    """`pace` is the number of frames that half a letter usually takes."""
+
+    codebooks: Codebooks
+    inventory: Inventory
+    tables: CountTables
+    pace: float
+
+    @cached_property
+    def counts(self) -> StateCounts:
+        return StateCounts.over(self.tables)
+
+    def task(self, stretch: Stretch) -> Task:
+        n_rows = sum(2 * len(word) or UNSPELT_ROWS for word in stretch.text)
+        n_parts = 2 if len(stretch.codes) >= n_rows else 1
+        gap = () if stretch.is_filled else (PAUSE, SKIP)
+        layout = Layout.of(stretch.text, self.inventory, gap, n_parts)
+        n_spoken = layout.in_word.sum()
+        speech = stretch.speech
+        # The detector may miss what the transcriber heard.
+        if stretch.is_filled or speech.sum() < n_spoken:
+            speech = np.ones_like(speech)
+        frames_each = speech.sum() / n_spoken
+        if not stretch.is_filled:
+            frames_each = min(frames_each, _SLOWEST * self.pace)
+        return Task(stretch, layout, Rows(layout.state, layout.letter, frames_each), speech)
+
+    def count(self, task: Task, alignment: Occupancy | None, sign: int) -> None:
+        """Learn from an alignment (`sign` 1), or forget it (−1)."""
+        if alignment:
+            self.counts.add(task.rows, task.stretch.codes, alignment, sign)
+
+    def stay(self, kind: NDArray[np.int8], rows: Rows) -> Floats:
+        """Each row's chance of lasting another frame."""
+        stay = 1 - 1 / np.maximum(self.counts.mean_steps(rows), _MIN_MEAN_FRAMES)
+        for other_kind, chance in _STAY.items():
+            stay[kind == other_kind] = chance
+        return stay
+
+    def align(self, task: Task) -> Path | None:
+        """None if no path fits in the band."""
+        kind = task.layout.kind
+        n_frames = len(task.speech)
+        progress = np.cumsum(task.speech) / task.speech.sum()
+        first_row, width = band(progress, len(kind), max(_MIN_BAND_ROWS, _BAND_CELLS // n_frames))
+        likelihood = self.likelihoods(task.rows, task.stretch.codes, first_row, width)
+        any_text = self.any_text(task.stretch.codes, task.speech)
+        pause = np.where(task.speech, _PAUSE_ODDS_IN_SPEECH, _ODDS_OUTSIDE_SPEECH)
+        unspelt = np.where(task.speech, any_text, 1.0)
+        for filler, odds in ((PAUSE, pause), (SKIP, any_text), (UNSPELT, unspelt)):
+            if filler in kind:
+                frame, column = np.nonzero(sliding_window_view(kind == filler, width)[first_row])
+                likelihood[frame, column] = odds[frame]
+        stay = self.stay(kind, task.rows)
+        found = occupancy(task.layout.graph, likelihood, first_row, stay, np.ones(n_frames))
+        if not found:
+            return None
+        met = likelihood[found.step, found.row - first_row[found.step]]
+        n_skipped = found.share[kind[found.row] == SKIP].sum()
+        gain = found.log_likelihood - np.log(any_text).sum() - n_skipped * np.log(_STAY[SKIP])
+        return Path(found, np.log(met / any_text[found.step]), float(gain))
+
+    def likelihoods(
+        self, rows: Rows, codes: Codes, first_row: Indices | None = None, width: int = 0
+    ) -> NDArray[np.float32]:
+        """`(frames, rows)`, or `(frames, width)` in a band, against the corpus's average sound."""
+        if first_row is None:
+            first_row, width = np.zeros(len(codes), dtype=np.int32), len(rows.state)
+        likelihood = self.counts.ratios(rows, codes, first_row, width)
+        likelihood **= ACOUSTIC_WEIGHT
+        return likelihood
+
+    def any_text(self, codes: Codes, speech: NDArray[np.bool_]) -> Floats:
+        """Each frame's likelihood if any letter may follow any other: what a text has to beat."""
+        letters = self.inventory.commonest_letters
+        rows = Rows(np.zeros_like(letters), letters, self.pace)
+        shares = self.tables.letters[letters[::2], -1] + 1
+        stay = 1 - 1 / max(self.pace, _MIN_MEAN_FRAMES)
+        looped = _loop(self.likelihoods(rows, codes), shares / shares.sum(), stay)
+        return np.where(speech, _ANY_TEXT_ODDS * looped, _ODDS_OUTSIDE_SPEECH)
+
+
+@njit(cache=True, nogil=True)
+def _loop(likelihood: NDArray[np.float32], shares: Floats, stay: float) -> Floats:
+    """The scales of the forward pass through a loop of letters, each of two columns."""
+    first_half = shares / 2
+    second_half = shares / 2
+    scales = np.empty(len(likelihood))
+    for frame, fits in enumerate(likelihood):
+        leaving = second_half.sum() * (1 - stay)
+        for k in range(len(shares)):
+            second_half[k] = (second_half[k] * stay + first_half[k] * (1 - stay)) * fits[2 * k + 1]
+            first_half[k] = (first_half[k] * stay + leaving * shares[k]) * fits[2 * k]
+        scales[frame] = first_half.sum() + second_half.sum()
+        first_half /= scales[frame]
+        second_half /= scales[frame]
+    return scales
+
+
+def row_starts(task: Task, path: Path | None) -> Indices:
+    """Where each row starts, and the last one ends.
+
+    Each edge is at its posterior median, which is the least wrong on average. With no path, the
+    rows share the frames equally.
+    """
+    n_frames = len(task.speech)
+    least = np.append(0, np.cumsum(task.layout.in_word))
+    if not path:
+        return (least * n_frames // least[-1]).astype(np.int32)
+    found = path.occupancy
+    totals = np.bincount(found.step, found.share)
+    middles = np.cumsum(totals) - totals / 2
+    median_row = found.row[np.searchsorted(np.cumsum(found.share, dtype=np.float64), middles)]
+    starts = np.searchsorted(np.maximum.accumulate(median_row), np.arange(len(least)))
+    # Medians keep a frame for every row of a word. Dropping small shares can break that.
+    starts = np.minimum(np.maximum.accumulate(starts - least), n_frames - least[-1]) + least
+    starts[-1] = n_frames
+    return starts.astype(np.int32)
+
+
+def certain(starts: Indices) -> Occupancy:
+    """The alignment that is sure of these edges."""
+    row = np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
+    return Occupancy(np.arange(len(row), dtype=np.int32), row, np.ones(len(row), np.float32), 0.0)

@@ -1,0 +1,137 @@
+"""`unwritten align`: timing a text in its recording."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from unwritten_assets.engine.store import open_store
+from unwritten_corpus.annotations import eaf_writing
+from unwritten_corpus.annotations.cue_writing import write_webvtt
+from unwritten_corpus.annotations.document import OUR_PREFIX, Annotation, Document
+from unwritten_corpus.annotations.export_record import PHONES, WORDS
+from unwritten_corpus.annotations.new_tiers import NewTier
+from unwritten_corpus.annotations.praat_writing import write_with_tiers
+from unwritten_corpus.annotations.reading import EAF, TEXTGRID, VTT, has_suffix, read_document
+from unwritten_corpus.errors import InputError, reaching
+from unwritten_corpus.spelling import Conventions
+from unwritten_corpus.storage.files import atomically
+from unwritten_corpus.text import read_text, tidy
+from unwritten_models.speech.forced.files import DESCRIPTION
+from unwritten_pipelines.project_file import find_project_file, read_top_level
+from unwritten_pipelines.saved_aligners import Aligned, SpeechAligner
+
+_SUFFIXES = EAF, TEXTGRID, VTT, ".tsv"
+_SENTENCES = "transcription"
+_DOUBTFUL = 0.5
+
+
+def align_text(audio: Path, text: Path, out: Path, project: Path | None, model: str | None) -> None:
+    _check_target(out, [audio, text])
+    sentences = [tidy(line) for line in read_text(text).split("\n") if tidy(line)]
+    if not sentences:
+        raise InputError(f"{text}: is empty. Write one sentence on each line.")
+    folder = _find_model(project, model)
+    aligner = SpeechAligner.load(folder) if folder else SpeechAligner(None, Conventions())
+    aligned = aligner.align(audio, sentences)
+    with reaching(out):
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with atomically(out) as draft:
+            _write(draft, out, audio, aligned)
+
+    n_found = sum(bool(sentence.parts) for sentence in aligned)
+    source = f"the model in {folder}" if folder else "what this recording taught"
+    print(f"Timed {n_found:,} of {len(aligned):,} sentences by {source}, and wrote {out}.")
+    for number, sentence in enumerate(aligned, start=1):
+        if not sentence.parts:
+            print(f'Sentence {number} is not heard: "{sentence.text[:60]}"', file=sys.stderr)
+    unsure = [n for n, s in enumerate(aligned, start=1) if s.parts and s.confidence < _DOUBTFUL]
+    if 2 * len(unsure) > n_found:
+        print("Most times are unsure. The text may be the wrong one, or too short to learn from.")
+    elif unsure:
+        print(f"Check these sentences first: {', '.join(map(str, unsure))}.")
+
+
+def _check_target(out: Path, inputs: Sequence[Path]) -> None:
+    if not has_suffix(out, _SUFFIXES):
+        raise InputError(f"{out}: give --out a name that ends in .eaf, .TextGrid, .vtt or .tsv.")
+    if not out.exists():
+        return
+    if any(path.exists() and out.samefile(path) for path in inputs):
+        raise InputError(f"{out}: is an input, and would be overwritten. Give --out another name.")
+    if has_suffix(out, (EAF, TEXTGRID)) and out.stat().st_size:
+        names = (tier.name for tier in read_document(out, "").tiers)
+        if any(name != _SENTENCES and not name.startswith(OUR_PREFIX) for name in names):
+            raise InputError(f"{out}: has tiers of your own. Give --out another name.")
+
+
+def _find_model(project: Path | None, model: str | None) -> Path | None:
+    """`model` is a folder or a corpus. Looks at no corpus, which may be away."""
+    if model and (Path(model) / DESCRIPTION).exists():
+        return Path(model)
+    if not (project or model):
+        return None
+    file = find_project_file(project or Path())
+    top = read_top_level(file)
+    store = open_store(top.output, file, {})
+    folders = {name: store.folder(f"{name}/forced_model") for name in top.corpora}
+    fitted = {name: folder for name, folder in folders.items() if (folder / DESCRIPTION).exists()}
+    if model in fitted:
+        return fitted[model]
+    if model or len(fitted) > 1:
+        choices = ", ".join(fitted) or "none yet: run `unwritten run` first"
+        raise InputError(
+            f"{file}: choose a corpus with --model. Those with an aligner are {choices}."
+        )
+    if not fitted:
+        print(
+            f"{file}: has no aligner yet. `unwritten run` fits one to each transcribed corpus.",
+            file=sys.stderr,
+        )
+    return next(iter(fitted.values()), None)
+
+
+def _write(draft: Path, out: Path, audio: Path, aligned: Sequence[Aligned]) -> None:
+    found = [sentence for sentence in aligned if sentence.parts]
+    if has_suffix(out, (EAF,)):
+        root = eaf_writing.new_eaf(audio.absolute())
+        eaf_writing.relink(root, {0: audio.absolute()}, out.absolute().parent)
+        eaf_writing.add_tiers(root, _tiers(found))
+        eaf_writing.write_eaf(draft, root)
+    elif has_suffix(out, (TEXTGRID,)):
+        write_with_tiers(draft, Document(out, ()), _tiers(found))
+    elif has_suffix(out, (VTT,)):
+        write_webvtt(draft, map(_annotation, found))
+    else:
+        lines = (
+            f"{own.start_s:.2f}\t{own.end_s:.2f}\t{own.text}\n"
+            if own.parts
+            else f"\t\t{own.text}\n"
+            for own in aligned
+        )
+        draft.write_text("".join(lines), encoding="utf-8", newline="\n")
+
+
+def _tiers(sentences: Sequence[Aligned]) -> list[NewTier]:
+    words = [word for sentence in sentences for word in sentence.parts]
+    return [
+        NewTier(
+            _SENTENCES,
+            [_annotation(sentence) for sentence in sentences],
+            child=f"{OUR_PREFIX}confidence",
+            child_texts=[f"{sentence.confidence:.2f}" for sentence in sentences],
+        ),
+        NewTier(
+            OUR_PREFIX + WORDS,
+            [_annotation(word) for word in words],
+            child=f"{OUR_PREFIX}forced-confidence",
+            child_texts=[f"{word.confidence:.2f}" for word in words],
+            subdivision=OUR_PREFIX + PHONES,
+            parts=[[_annotation(letter) for letter in word.parts] for word in words],
+            parent=_SENTENCES,
+        ),
+    ]
+
+
+def _annotation(aligned: Aligned) -> Annotation:
+    assert aligned.start_s is not None and aligned.end_s is not None
+    return Annotation(aligned.start_s, aligned.end_s, aligned.text)
