@@ -105,7 +105,10 @@ def _association(
     has_starts, has_pieces, _ = has
     weight_starts, weight_pieces, piece_weights = weights
     association = np.zeros(len(pair_words))
+    # The links of one left piece: to each right piece, and summed for the right words it meets.
     piece_links = np.zeros(n_pieces)
+    word_links = np.zeros(len(has_starts) - 1)
+    summed_for = np.full(len(word_links), -1)
     for piece in range(len(owner_starts) - 1):
         linked = range(partner_starts[piece], partner_starts[piece + 1])
         for k in linked:
@@ -115,10 +118,13 @@ def _association(
         for k in range(owner_starts[piece], owner_starts[piece + 1]):
             for pair in range(pair_starts[owner_words[k]], pair_starts[owner_words[k] + 1]):
                 word = pair_words[pair]
-                total = 0.0
-                for m in range(weight_starts[word], weight_starts[word + 1]):
-                    total += piece_weights[m] * piece_links[weight_pieces[m]]
-                association[pair] += owner_weights[k] * total
+                if summed_for[word] != piece:
+                    total = 0.0
+                    for m in range(weight_starts[word], weight_starts[word + 1]):
+                        total += piece_weights[m] * piece_links[weight_pieces[m]]
+                    word_links[word] = total
+                    summed_for[word] = piece
+                association[pair] += owner_weights[k] * word_links[word]
         for k in linked:
             word = partner_words[k]
             for other in has_pieces[has_starts[word] : has_starts[word + 1]]:
