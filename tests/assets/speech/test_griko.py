@@ -59,6 +59,11 @@ def test_the_default_systems_reach_the_readmes_figures(griko, task, asset, syste
     assert measured >= float(row[1]) - LEEWAY
 
 
+def test_the_alignment_through_the_text_keeps_its_link_f(griko):
+    found = scores(griko, "griko/alignment_scores")
+    assert found["through-text", "transcription", "all", "strict", "link_f"] >= 80
+
+
 def test_table_1(griko):
     rows = table(griko, "griko/corpus_statistics").round(2).to_numpy().tolist()
     assert rows == [
