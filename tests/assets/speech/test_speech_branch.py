@@ -34,7 +34,8 @@ def as_table(folder, columns):
         for wav in sorted((root / "wavs").iterdir())
     ]
     pd.DataFrame(rows)[["id", "audio", *columns]].to_csv(folder / "voices/table.csv", index=False)
-    return SPEECH.replace('"griko"', '"table"').replace('"voices"', '"voices/table.csv"')
+    project = SPEECH.replace('"griko"', '"table"').replace('"voices"', '"voices/table.csv"')
+    return project + 'columns.split = ""\n'
 
 
 def test_no_system_can_reach_gold_unless_its_input_is_named_so(tmp_path):
@@ -51,7 +52,9 @@ def test_no_system_can_reach_gold_unless_its_input_is_named_so(tmp_path):
         gold = {
             s.name for s in project.select([system.key]) if s.recipe.group in ("gold", "reference")
         }
-        reads_text = system.name.endswith(("_graphemes", "_transcription", "_unaided"))
+        reads_text = system.name.endswith(
+            ("_graphemes", "_transcription", "_unaided", "text_links")
+        )
         allowed = (
             {"transcriptions"}
             if reads_text
