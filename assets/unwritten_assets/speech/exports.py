@@ -16,7 +16,7 @@ from unwritten_assets.speech.audio import AudioSegments
 from unwritten_assets.speech.corpus import Transcriptions, Utterances, read_speech
 from unwritten_assets.speech.export_records import record_tier
 from unwritten_assets.speech.found_sentences import FoundSentences
-from unwritten_assets.speech.shown_tiers import Findings, shown_tiers
+from unwritten_assets.speech.shown_tiers import Findings, review_tier, shown_tiers
 from unwritten_corpus.annotations.export_record import WORDS
 from unwritten_corpus.exports.kaldi import KaldiRecording, Segment, write_data_folder
 from unwritten_corpus.media.audio import SAMPLE_RATE, AudioReader
@@ -51,6 +51,7 @@ def exports(
     tiers = shown_tiers(step, segments, results.transcribed(step, transcriptions), findings)
     if transcriptions:
         words = next(tier for tier in tiers if tier.name == WORDS)
+        tiers.append(review_tier(step, findings.review))
         tiers.append(record_tier(items, words, as_read, corpus.source))
     Exporter(step, corpus).write(items, as_read.placements, tiers)
     return Outcome({"from": ", ".join(asset.name for asset in assets_in(findings))})

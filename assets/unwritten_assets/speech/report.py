@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from unwritten_assets.common.exports import Shown
-from unwritten_assets.common.report.page import Entry, Outline, media_name, write_report
+from unwritten_assets.common.report.page import Entry, Outline, Unsure, media_name, write_report
 from unwritten_assets.engine.handles import Asset, Chosen
 from unwritten_assets.engine.stage import Outcome, Step, recipe
 from unwritten_assets.speech import audio, results
@@ -49,7 +49,10 @@ def report(
                 name: [part for span in spans for part in span.parts]
                 for name, spans in result.spans.items()
             }
-    return write_report(step, about, _entries(step, utterances, segments, written, tiers))
+    doubts = [
+        Unsure(row.utterance_id, row.confidence, row.reason) for row in step.read(findings.review)
+    ]
+    return write_report(step, about, _entries(step, utterances, segments, written, tiers), doubts)
 
 
 def _entries(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from unwritten_assets.engine.handles import Asset
+from unwritten_assets.engine.handles import Table
 from unwritten_assets.engine.stage import Outcome, Step, recipe
 from unwritten_assets.speech import audio, inputs
 from unwritten_assets.speech.audio import AudioSegments, UtteranceAudio
@@ -32,7 +32,11 @@ class Doubt:
     """What to listen for. Times are in the recording."""
 
 
-@recipe("alignment", makes=Asset, version=1)
+class Review(Table[Doubt]):
+    row = Doubt
+
+
+@recipe("alignment", makes=Review, version=1)
 def review(
     step: Step,
     times: ForcedTimes,

@@ -1,5 +1,6 @@
 """The tiers that the exports and the report show of each utterance."""
 
+import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -13,9 +14,18 @@ from unwritten_assets.speech.corpus import Units
 from unwritten_assets.speech.corrections import Corrections
 from unwritten_assets.speech.gold import ForcedTimes, GraphemeWindows
 from unwritten_assets.speech.results import Defaults
+from unwritten_assets.speech.review import Review
 from unwritten_corpus.annotations.export_record import PHONES, WORDS
 from unwritten_corpus.annotations.new_tiers import meeting
-from unwritten_corpus.records import GRAPHEME_TIER, UNIT_TIER, WORD_TIER, Interval, Tier, tier
+from unwritten_corpus.records import (
+    GRAPHEME_TIER,
+    UNIT_TIER,
+    WORD_TIER,
+    Interval,
+    RatedInterval,
+    Tier,
+    tier,
+)
 from unwritten_corpus.spelling import is_unspaced
 
 
@@ -25,6 +35,7 @@ class Findings:
 
     alignment: WordAlignment
     forced: ForcedTimes | None
+    review: Review | None
     corrections: Corrections | None
     discovered: Defaults
 
@@ -47,16 +58,30 @@ def shown_tiers(
     ]
 
 
+def review_tier(step: Step, review: Review | None) -> ResultTier:
+    """Over each sentence, its confidence and what to listen for."""
+    spans = {}
+    for doubt in step.read(review):
+        text = f"{doubt.confidence:.2f} {doubt.reason}"
+        spans[doubt.utterance_id] = [Shown(doubt.utterance_id, "review", 0, text, 0, math.inf)]
+    return ResultTier("review", spans)
+
+
 def _forced_words(step: Step, findings: Findings) -> dict[str, list[Shown]]:
     """Each word with its confidence and its phones, which are the user's if they changed them."""
     timed = step.read(findings.forced)
     letters = tier(timed, GRAPHEME_TIER)
     corrected: dict[tuple[str, int], list[Interval]] = {}
-    for span in step.read(findings.corrections):
+    corrections = step.read(findings.corrections)
+    for span in corrections:
         if span.tier == GRAPHEME_TIER:
             corrected.setdefault((span.utterance_id, span.position), []).append(span)
+    by_place = {(row.utterance_id, row.position): row for row in timed if row.tier == WORD_TIER}
+    # A correction is kept even where the aligner could not use it, so that no export loses it.
+    for span in (span for span in corrections if span.tier == WORD_TIER):
+        by_place[span.utterance_id, span.position] = RatedInterval(**vars(span), confidence=1)
     words: dict[str, list[Shown]] = {}
-    for word in (row for row in timed if row.tier == WORD_TIER):
+    for word in by_place.values():
         name = word.utterance_id
         phones = corrected.get((name, word.position)) or [
             letter

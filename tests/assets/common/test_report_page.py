@@ -57,6 +57,10 @@ def test_search_and_play_a_word(tmp_path, page):
     assert word.end_s <= end_s < page.evaluate("a.duration")
 
     page.goto(page.url.partition("#")[0])
+    least_sure = table(tmp_path, "voices/review/table.parquet").iloc[0]
+    page.locator("#review a").first.click()
+    expect(page.locator("#detail h2")).to_have_text(least_sure.utterance_id)
+    expect(page.locator("#detail .review")).to_contain_text(least_sure.reason)
     page.click("summary:has-text('timed_words_match_text')")
     page.click("#problems a:text-is('u003')")
     expect(page.locator("#detail .warning")).to_contain_text(HOSTILE)

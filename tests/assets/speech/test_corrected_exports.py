@@ -65,6 +65,8 @@ def test_words_phones_and_confidence_lie_under_each_speakers_own_tier(export):
             export.texts(words)
         )
         assert all(0 <= float(t) <= 1 for t in export.texts(f"unwritten-forced-confidence@{who}"))
+        sentences = [span[:2] for span in export.timed(f"tx@{who}")]
+        assert [span[:2] for span in export.timed(f"unwritten-review@{who}")] == sentences
     assert not [name for name in export.tiers if name.startswith(("unwritten-w", "unwritten-p"))]
 
 

@@ -4,8 +4,8 @@ Data is loaded as scripts, because a browser lets a page on disk fetch nothing e
 """
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from importlib import resources
 from itertools import islice
 from pathlib import Path
@@ -21,6 +21,7 @@ from unwritten_corpus.tables.sheets import write_sheet
 PAGE = "index.html"
 
 _DETAILS_PER_FILE, _PROBLEMS_SHOWN = 50, 200
+_DOUBTS_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,15 @@ class Entry:
     detail: dict[str, Any]
 
 
+@dataclass(frozen=True)
+class Unsure:
+    """How far an item's results can be trusted, and what to check."""
+
+    id: str
+    confidence: float
+    reason: str
+
+
 def outline(
     graph: Graph, noun: str, tables: Sequence[Asset], note: str = ""
 ) -> tuple[list[Asset], Outline]:
@@ -61,7 +71,10 @@ def media_name(item_id: str, suffix: str) -> str:
     return f"media/{digest_of(item_id)}{suffix}"
 
 
-def write_report(step: Step, about: Outline, entries: Iterable[Entry]) -> Outcome:
+def write_report(
+    step: Step, about: Outline, entries: Iterable[Entry], doubts: Sequence[Unsure] = ()
+) -> Outcome:
+    """`doubts` come least sure first."""
     made = {name: p for name, folder in step.inputs.items() if (p := Provenance.read(folder))}
     problems = [*dict.fromkeys(Problem(**row) for p in made.values() for row in p.problems)]
     rows = ([problem.item_id, problem.check, problem.reason] for problem in problems)
@@ -69,11 +82,25 @@ def write_report(step: Step, about: Outline, entries: Iterable[Entry]) -> Outcom
     by_check: dict[str, list[Problem]] = {}
     for problem in problems:
         by_check.setdefault(problem.check, []).append(problem)
-    ids = _write_items(step.folder, entries, problems)
+    ids = _write_items(step.folder, _with_doubts(entries, doubts), problems)
     tables = {name: made[name].summary for name in about.tables if made[name].summary}
-    _write_page(step.folder, about=about, tables=tables, problems=by_check, ids=ids)
+    _write_page(
+        step.folder,
+        about=about,
+        tables=tables,
+        problems=by_check,
+        ids=ids,
+        doubts=doubts[:_DOUBTS_SHOWN],
+    )
     address = (step.published / PAGE).absolute().as_uri()
     return Outcome({"report": address, about.noun: len(ids), "problems": len(problems)})
+
+
+def _with_doubts(entries: Iterable[Entry], doubts: Sequence[Unsure]) -> Iterator[Entry]:
+    notes = {own.id: f"Confidence {own.confidence:.2f}: {own.reason}." for own in doubts}
+    for entry in entries:
+        note = notes.get(entry.id)
+        yield replace(entry, detail=entry.detail | {"review": note}) if note else entry
 
 
 def _write_items(folder: Path, entries: Iterable[Entry], problems: list[Problem]) -> set[str]:

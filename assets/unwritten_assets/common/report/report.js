@@ -93,6 +93,7 @@ function draw(item, detail) {
     element("dl", {}, ...texts),
     ...detail.problems.map((reason) => element("p", { className: "warning" }, reason)),
   );
+  if (detail.review) pane.append(element("p", { className: "quiet review" }, detail.review));
   const src = detail.audio ?? detail.video;
   const player = element(detail.audio ? "audio" : "video", { controls: true, preload: "auto" });
   if (src) pane.append(Object.assign(player, { src }));

@@ -27,7 +27,7 @@ def add_results(
     items = corpus.utterances, corpus.sound.segments, corpus.transcriptions
     others = tuple(asset for asset in (times.forced, words.pseudo_phones, times.windows) if asset)
     defaults = Defaults(alignment.defaults, words.defaults, others)
-    findings = Findings(alignment.best, times.forced, corpus.corrections, defaults)
+    findings = Findings(alignment.best, times.forced, times.review, corpus.corrections, defaults)
 
     if source.reader.suffixes:
         graph.add(

@@ -7,7 +7,7 @@ from unwritten_assets.speech import gold
 from unwritten_assets.speech.forced import ToTime, forced_model, forced_times
 from unwritten_assets.speech.gold import ForcedTimes
 from unwritten_assets.speech.graph.corpus import CorpusAssets
-from unwritten_assets.speech.review import review
+from unwritten_assets.speech.review import Review, review
 from unwritten_assets.speech.settings import SpeechSettings
 from unwritten_corpus.spelling import Conventions
 
@@ -23,6 +23,7 @@ class TimeAssets:
     unaided: ForcedTimes | None = None
     windows: gold.GraphemeWindows | None = None
     zrc: gold.ZrcReference | None = None
+    review: Review | None = None
 
 
 def add_word_times(graph: Graph, settings: SpeechSettings, corpus: CorpusAssets) -> TimeAssets:
@@ -30,12 +31,14 @@ def add_word_times(graph: Graph, settings: SpeechSettings, corpus: CorpusAssets)
     segments = corpus.sound.segments
     annotated = corpus.gold_word_times
 
-    forced = unaided = None
+    forced = unaided = doubts = None
     if texts := corpus.transcriptions:
         given = ToTime(corpus.sound, texts, annotated, corpus.corrections)
         aligner = graph.add(forced_model(given, conventions=conventions))
         forced = unaided = graph.add(forced_times(aligner, given, conventions=conventions))
-        graph.add(review(forced, corpus.utterances, segments, texts, conventions=conventions))
+        doubts = graph.add(
+            review(forced, corpus.utterances, segments, texts, conventions=conventions)
+        )
         if annotated or (corpus.corrections and corpus.gold_times):
             unaided = _add_unaided(graph, ToTime(corpus.sound, texts), conventions)
     if annotated:
@@ -56,7 +59,7 @@ def add_word_times(graph: Graph, settings: SpeechSettings, corpus: CorpusAssets)
             conventions=settings.benchmark_spelling,
         )
     )
-    return TimeAssets(forced, unaided, windows, zrc)
+    return TimeAssets(forced, unaided, windows, zrc, doubts)
 
 
 def _add_unaided(graph: Graph, given: ToTime, conventions: Conventions) -> ForcedTimes:
