@@ -12,6 +12,7 @@ from unwritten_corpus.annotations.export_record import PHONES, WORDS
 from unwritten_corpus.annotations.new_tiers import NewTier
 from unwritten_corpus.annotations.praat_writing import write_with_tiers
 from unwritten_corpus.annotations.reading import EAF, TEXTGRID, VTT, has_suffix, read_document
+from unwritten_corpus.annotations.xml_files import write_xml
 from unwritten_corpus.errors import InputError, reaching
 from unwritten_corpus.spelling import Conventions
 from unwritten_corpus.storage.files import atomically
@@ -96,7 +97,7 @@ def _write(draft: Path, out: Path, audio: Path, aligned: Sequence[Aligned]) -> N
         root = eaf_writing.new_eaf(audio.absolute())
         eaf_writing.relink(root, {0: audio.absolute()}, out.absolute().parent)
         eaf_writing.add_tiers(root, _tiers(found))
-        eaf_writing.write_eaf(draft, root)
+        write_xml(draft, root)
     elif has_suffix(out, (TEXTGRID,)):
         write_with_tiers(draft, Document(out, ()), _tiers(found))
     elif has_suffix(out, (VTT,)):
