@@ -46,7 +46,7 @@ def review(
     *,
     conventions: Conventions,
 ) -> Outcome:
-    """Each transcribed utterance, the least sure first, with what to listen for. Also as CSV."""
+    """Each transcribed utterance, the least sure first, with what to listen for. Also as a CSV."""
     written = inputs.written(step, transcriptions, conventions)
     items = {item.id: item for item in step.read(utterances) if item.id in written}
     recordings = audio.recordings(step, segments)
@@ -72,7 +72,7 @@ def review(
         item = items[doubt.utterance_id]
         place = item.media, item.start_s, item.end_s
         sheet.append([item.id, round(doubt.confidence, 3), doubt.reason, *place, texts[item.id]])
-    write_sheet(step.folder / "review.csv", sheet)
+    write_sheet(step.folder / "_review.csv", sheet)
     shown = [[d.utterance_id, f"{d.confidence:.2f}", d.reason] for d in doubts[:_ROWS_SHOWN]]
     facts = {"doubtful utterances": sum(doubt.confidence < _DOUBTFUL for doubt in doubts)}
     return Outcome(

@@ -18,6 +18,7 @@ from unwritten_corpus.spelling import Conventions
 from unwritten_corpus.storage.files import atomically
 from unwritten_corpus.text import read_text, tidy
 from unwritten_models.speech.forced.files import DESCRIPTION
+from unwritten_pipelines.cli.console import printable
 from unwritten_pipelines.project_file import find_project_file, read_top_level
 from unwritten_pipelines.saved_aligners import Aligned, SpeechAligner
 
@@ -44,7 +45,8 @@ def align_text(audio: Path, text: Path, out: Path, project: Path | None, model: 
     print(f"Timed {n_found:,} of {len(aligned):,} sentences by {source}, and wrote {out}.")
     for number, sentence in enumerate(aligned, start=1):
         if not sentence.parts:
-            print(f'Sentence {number} is not heard: "{sentence.text[:60]}"', file=sys.stderr)
+            start = printable(sentence.text[:60])
+            print(f'Sentence {number} is not heard: "{start}"', file=sys.stderr)
     unsure = [n for n, s in enumerate(aligned, start=1) if s.parts and s.confidence < _DOUBTFUL]
     if 2 * len(unsure) > n_found:
         print("Most times are unsure. The text may be the wrong one, or too short to learn from.")

@@ -118,8 +118,9 @@ def test_an_unspelt_word_takes_time_and_letters_stay_as_typed(project, voices):
 
 
 def test_the_review_starts_with_the_faults_and_says_what_they_are(project):
-    review = pd.read_csv(project / "output/field/review/review.csv")
+    review = pd.read_csv(project / "output/field/review/_review.csv")
     assert review.confidence.is_monotonic_increasing and len(review) == N_KNOWN + 5
+    assert list(table(project, "field/review").reason) == list(review.reason)
     reasons = dict(zip(review.recording[:4], review.reason, strict=False))
     assert reasons["silent.wav"] == "its audio is silence"
     assert reasons["short.wav"] == "too much text for the time"

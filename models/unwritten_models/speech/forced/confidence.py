@@ -16,6 +16,8 @@ _PRIOR_FRAMES = 30
 """Draws the score of a very short sentence, which says little, towards zero."""
 _LEAST_SPREAD = 0.06
 _PRIOR_SAMPLES = 4
+_LEAST_SKILL = 0.05
+"""At 0, the review of a tiny corpus would have no order."""
 _LEARNED_FROM_ANY_TEXTS = 0.08
 """Training gives a corpus's own texts about this lead over decoys, even if all are wrong."""
 _LOG_ODDS_OF_A_RIGHT_TEXT = 2.0
@@ -49,8 +51,9 @@ class Calibration:
 
     @property
     def skill(self) -> float:
-        """0 if the model cannot tell a right text from a wrong one, and 1 if it always can."""
-        return erf(self._spreads(self.right - self.wrong - _LEARNED_FROM_ANY_TEXTS))
+        """Near 0 if the model cannot tell a right text from a wrong one, and 1 if it always can."""
+        lead = self.right - self.wrong - _LEARNED_FROM_ANY_TEXTS
+        return max(erf(self._spreads(lead)), _LEAST_SKILL)
 
     def fit(self, score: float) -> float:
         """The chance that a text with this score is the right one."""
