@@ -50,7 +50,6 @@ words.systems = []
 format = "text"
 path = "told"
 alignment.systems = []
-words.systems = []
 
 [corpora.signs]
 format = "table"

@@ -122,7 +122,7 @@ class _Search:
         self.moved = (n_moves + moved_share * unheard) / (n_times + unheard)
         self.is_aligned = True
 
-    def _balance(self, n_times: NDArray[np.floating]) -> None:
+    def _balance(self, n_times: NDArray[np.number]) -> None:
         """Weigh each word so that it comes about once. A second place is slow to give way."""
         excess = np.where(n_times > 1, n_times**2, n_times + 1e-9)
         self._boost = np.clip(self._boost / excess, *_BOOST_RANGE)

@@ -26,7 +26,7 @@ def discriminants(
     one, a rare state's steps agree on the voice and the room.
     """
     n_steps = sum(map(len, features))
-    mean = sum(_in_context(steps).sum(axis=0) for steps in features) / n_steps
+    mean = np.sum([_in_context(steps).sum(axis=0) for steps in features], axis=0) / n_steps
     n_states = 1 + max(each.state.max() for each in rows)
     sizes = np.full(n_states, float(_PRIOR_STEPS))
     for each, alignment in zip(rows, alignments, strict=True):
