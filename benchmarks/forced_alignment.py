@@ -181,7 +181,7 @@ def phones(_):
 
 def chapters(numbers):
     """Three of them. The model of each is fitted to the other two."""
-    numbers = numbers[:3]
+    numbers = numbers[-3:]
     corpus = [u for number in numbers for u in chapter(number)[2]]
     one_by_one = iter(fit_and_time(corpus))
     results = {}

@@ -73,8 +73,9 @@ def review(
         place = item.media, item.start_s, item.end_s
         sheet.append([item.id, round(doubt.confidence, 3), doubt.reason, *place, texts[item.id]])
     write_sheet(step.folder / "_review.csv", sheet)
-    shown = [[d.utterance_id, f"{d.confidence:.2f}", d.reason] for d in doubts[:_ROWS_SHOWN]]
-    facts = {"doubtful utterances": sum(doubt.confidence < _DOUBTFUL for doubt in doubts)}
+    doubtful = [doubt for doubt in doubts if doubt.confidence < _DOUBTFUL]
+    shown = [[d.utterance_id, f"{d.confidence:.2f}", d.reason] for d in doubtful[:_ROWS_SHOWN]]
+    facts = {"doubtful utterances": len(doubtful)}
     return Outcome(
         facts, summary=[["check first", "confidence", "reason"], *shown] if shown else ()
     )

@@ -28,7 +28,7 @@ def print_table(title: str, rows: Sequence[Sequence[str]]) -> None:
 
 
 def print_results(store: Store, stages: Sequence[Stage]) -> None:
-    """The failed checks of these stages, then their score tables."""
+    """The failed checks of these stages, then their score tables and what to review."""
     made = [(stage, p) for stage in stages if (p := store.provenance(stage.key))]
     for _, provenance in made:
         _print_problems(provenance)
@@ -41,6 +41,11 @@ def print_results(store: Store, stages: Sequence[Stage]) -> None:
             print_table(f"{stage.key}, in {store.folder(stage.key)}", provenance.summary)
     if tables:
         print("\n* marks the default system. Brackets give a 95% bootstrap interval.")
+    for stage, provenance in made:
+        if stage.name == "review" and provenance.summary:
+            print()
+            rows = [[printable(cell) for cell in row] for row in provenance.summary]
+            print_table(f"{stage.key}, in {store.folder(stage.key)}", rows)
 
 
 def print_account(title: str, problems: Sequence[Problem], file: TextIO | None = None) -> None:

@@ -9,6 +9,7 @@ Chances are kept against staying in a gap, so a closed sentence's gap needs no w
 has a scale of its own, so a path can be far behind, as it is after a trailer, and still win.
 """
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
@@ -30,7 +31,8 @@ _BLOCK_FRAMES = 300
 _MIN_REACH_ROWS = 2_000
 _MAX_REACH_ROWS = 20_000
 """Some ten minutes of text. A longer unspoken passage cannot be crossed."""
-_LEAST_GAIN = 0.05
+_LEAST_GAIN = 0.12
+_RECENT_BLOCKS = 4
 _FLOOR = 1e-250
 
 _GAP_ODDS = 0.83
@@ -94,6 +96,7 @@ def find_sentences(
 
     endings = []
     best = 0
+    leads: deque[float] = deque(maxlen=_RECENT_BLOCKS)
     reach = _MAX_REACH_ROWS
     for start in tracked(range(0, len(codes), _BLOCK_FRAMES), "stretches of 3 s searched"):
         block = slice(start, start + _BLOCK_FRAMES)
@@ -110,9 +113,12 @@ def find_sentences(
 
         before = mass.log_scale[-1]
         best = _rescale(first_row, mass)
-        # Speech that no open sentence explains may be that of another.
-        is_lost = mass.log_scale[-1] - before < _LEAST_GAIN * speech[block].sum()
-        reach = min(4 * reach, _MAX_REACH_ROWS) if is_lost else _MIN_REACH_ROWS
+        leads.append(mass.log_scale[-1] - before - _LEAST_GAIN * speech[block].sum())
+        # Speech that no open sentence explains may be that of another. One block may be luck.
+        if sum(leads) <= 0:
+            reach = _MAX_REACH_ROWS
+        else:
+            reach = _MIN_REACH_ROWS if leads[-1] > 0 else min(2 * reach, _MAX_REACH_ROWS)
     spans = iter(_read_back(np.vstack(endings), mass))
     return [next(spans) if text else None for text in texts]
 
