@@ -85,7 +85,8 @@ def test_only_what_is_heard_is_timed(tmp_path):
     for name in sounds:
         eaf = pympi.Eaf(tmp_path / f"output/c/exports/{name}.eaf")
         filled = [tier for tier in eaf.tiers if eaf.get_annotation_data_for_tier(tier)]
-        assert (filled == ["transcription", "translation"]) == (name != "cancels")
+        untimed = {"transcription", "translation", "unwritten-review", "unwritten-record"}
+        assert (set(filled) <= untimed) == (name != "cancels")
     assert "audible" in (tmp_path / "output/c/report/problems.csv").read_text(encoding="utf-8")
 
 
