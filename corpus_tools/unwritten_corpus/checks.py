@@ -48,7 +48,8 @@ def irregular_times(times: Sequence[Interval], n_frames: Mapping[str, int]) -> I
         if start >= end:
             fault = "has no length" if start == end else "ends before it starts"
             yield Problem("positive_spans", name, f"{_describe(span)} {fault}")
-        if name in n_frames and end > n_frames[name]:
+        # The audio's last, partial frame is not counted.
+        if name in n_frames and span.end_s * FRAMES_PER_S >= n_frames[name] + 1 - 1e-6:
             check = "silences_within_audio" if span.tier == SILENCE_TIER else "words_within_audio"
             length_s = n_frames[name] / FRAMES_PER_S
             yield Problem(check, name, f"{_describe(span)} ends after the audio's {length_s:g} s")

@@ -94,6 +94,7 @@ def test_discovered_words_mean_what_shares_their_utterances():
         (["狗追猫", "猫在跑"], True),
         (["小狗 追 小猫", "小猫 在 跑"], False),
         (["nuka", "sibu"], False),
+        (["takuhsimajunga", "niriniaqtunga", "aullaqsimagaluaqtunga", "tusaa" * 14], False),
         (["tusaatsiarunnanngittualuujunga qangatasuukkuvimmuuriaqalaaqtunga"], False),
         ([], False),
     ],

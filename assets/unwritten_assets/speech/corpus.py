@@ -119,6 +119,8 @@ def utterances(
     facts = {"utterances cut at pauses": len(cut)} if as_read.uncut else {}
     problems = [*as_read.problems, *channels.problems, *uncuttable]
     problems += item_problems(root, items)
+    if not any(item.translation for item in items):
+        problems = [problem for problem in problems if problem.check != "translated"]
     problems += checks.repeated_audio(items)
     return Outcome(facts, problems)
 
@@ -169,7 +171,10 @@ def written_translations(
     "gold",
     makes=Transcriptions,
     version=3,
-    checks=[Check("gloss_lengths", "Each gloss has as many words as its transcription.")],
+    checks=[
+        Check("gloss_lengths", "Each gloss has as many words as its transcription."),
+        Check("has_words", "Each transcription holds a word, and not only notes and marks."),
+    ],
 )
 def transcriptions(
     step: Step, files: CorpusFiles, found: FoundSentences | None, *, corpus: Corpus
@@ -177,7 +182,13 @@ def transcriptions(
     """The transcriptions. A system whose input is graphemes gets them with no word breaks."""
     rows = read_speech(corpus, step.read(found)).transcriptions
     step.write(Transcription, rows)
-    return Outcome(problems=list(checks.gloss_mismatches(rows)))
+    reason = 'is read as notes alone. If it is speech, see conventions, such as "[TEXT]" = "speech"'
+    wordless = [
+        Problem("has_words", row.utterance_id, f'"{row.text[:60]}" {reason}')
+        for row in rows
+        if not written_words(row.text, corpus.source.conventions)
+    ]
+    return Outcome(problems=[*checks.gloss_mismatches(rows), *wordless])
 
 
 @recipe("report", makes=Statistics, version=3)

@@ -11,8 +11,8 @@ from unwritten_corpus.lexicon.entries import Entry, with_confidences
 from unwritten_corpus.lexicon.sheets import shortened
 from unwritten_corpus.records import Utterance
 
-LEAST_GLOSSED = 0.4
-"""A less likely translation is only mentioned in the note."""
+LEAST_GLOSSED = 0.5
+"""A less likely translation, or that of a word seen once, is only mentioned in the note."""
 _NAMESPACE = uuid.UUID("5f1c3b9e-7a42-4d68-9c0b-2e8d6a41f7c3")
 _NOTE_LANGUAGE = "en"
 
@@ -40,7 +40,8 @@ def write_lift(
         _add_form(SubElement(element, "lexical-unit"), languages.spoken, entry.word)
         sense = SubElement(element, "sense", id=str(uuid.uuid5(guid, "sense")))
         SubElement(sense, "trait", name="status", value="Tentative")
-        if entry.translations and entry.translations[0][1] >= LEAST_GLOSSED:
+        is_recurring = len(entry.tokens) > 1
+        if is_recurring and entry.translations and entry.translations[0][1] >= LEAST_GLOSSED:
             _add_form(sense, languages.translation, entry.translations[0][0], tag="gloss")
         for token in entry.examples:
             item = utterances[token.utterance_id]

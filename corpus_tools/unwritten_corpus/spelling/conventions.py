@@ -46,6 +46,7 @@ _DEFAULTS: dict[Meaning, tuple[str, ...]] = {
     "unspelt": (
         *("xx", "xxx", "xxxx", "yyy", "www", "(xxx)", "[xxx]", "()", "( )"),
         *("***", "****", "??", "???", "<unk>"),
+        *("[unintelligible]", "(unintelligible)", "[inaudible]", "(inaudible)"),
     ),
     "speech": (
         "<<LABEL>TEXT>",  # DoReCo's labels, and GAT 2's comments on the voice

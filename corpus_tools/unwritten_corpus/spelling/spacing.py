@@ -1,10 +1,13 @@
 """Telling a transcription that marks its words from one that does not."""
 
 from collections.abc import Collection
+from statistics import median
 
 from unwritten_corpus.spelling.translations import translation_words
 
-_LONGEST_MEAN_WORD = 15
+_LONGEST_USUAL_WORD = 20
+"""Half the words of a list in a polysynthetic language are shorter."""
+
 _FEWEST_WORDS = 1.5
 
 
@@ -15,7 +18,7 @@ def is_unspaced(texts: Collection[str]) -> bool:
     """
     stretches = [stretch for text in texts for stretch in text.split()]
     n_units = sum(len(translation_words(text)) for text in texts)
-    are_long = sum(map(len, stretches)) > _LONGEST_MEAN_WORD * len(stretches)
+    are_long = median([*map(len, stretches)] or [0]) > _LONGEST_USUAL_WORD
     are_single = len(stretches) < _FEWEST_WORDS * len(texts)
     # Words that are spaced in such a script have some two or three units each.
     return (are_long and are_single) or n_units > (2 if are_single else 6) * len(stretches)

@@ -79,7 +79,7 @@ def run(
     ] = None,
 ) -> None:
     """Bring assets up to date, computing only what a change has touched."""
-    from unwritten_pipelines.cli.console import print_results
+    from unwritten_pipelines.cli.console import print_results, unasked_benchmarks
     from unwritten_pipelines.orchestration.runner import run_stages
     from unwritten_pipelines.project import load_project
 
@@ -87,7 +87,8 @@ def run(
     stages = loaded.select(select or ())
     forced = loaded.named(select or ()) if force else set()
     result = run_stages(loaded, stages, force=forced, jobs=jobs)
-    print_results(loaded.store, [stage for stage in stages if stage.key not in result.unfinished])
+    hidden = {*result.unfinished} | (unasked_benchmarks(loaded.corpora) - {*(select or ())})
+    print_results(loaded.store, [stage for stage in stages if stage.key not in hidden])
     result.require_finished(len(stages))
     print(f"Computed {len(result.computed)} of {len(stages)} assets. All are up to date.")
     for stage in (stage for stage in stages if stage.name == "report"):

@@ -1,6 +1,6 @@
 """What the commands print. Users' text is never read as markup."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TextIO
 
 from rich import box
@@ -8,9 +8,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from unwritten_assets.common.settings import CorpusSettings
 from unwritten_assets.engine.provenance import Provenance
 from unwritten_assets.engine.stage import Stage
 from unwritten_assets.engine.store import Store
+from unwritten_assets.speech.settings import SpeechSettings
 from unwritten_corpus.corpora.account import INPUTS_USED
 from unwritten_corpus.records import Problem
 from unwritten_corpus.text import tidy
@@ -46,6 +48,18 @@ def print_results(store: Store, stages: Sequence[Stage]) -> None:
             print()
             rows = [[printable(cell) for cell in row] for row in provenance.summary]
             print_table(f"{stage.key}, in {store.folder(stage.key)}", rows)
+
+
+def unasked_benchmarks(corpora: Mapping[str, CorpusSettings]) -> set[str]:
+    """The scores of guessing again the words that a linguist has marked. The report has them."""
+    return {
+        f"{name}/{table}"
+        for name, settings in corpora.items()
+        if isinstance(settings, SpeechSettings)
+        and settings.tiers.words
+        and not settings.words.is_asked_for
+        for table in ("word_scores", "unit_scores")
+    }
 
 
 def print_account(title: str, problems: Sequence[Problem], file: TextIO | None = None) -> None:

@@ -121,7 +121,10 @@ def _add_scores(
         entrants.update(to_translation.items())
 
     transcriptions = None
-    if corpus.gold_word_times and corpus.transcriptions and times.unaided:
+    # Sentences that are cut at their timed words' own edges would hand an aligner those times.
+    tiers = settings.tiers
+    is_cut_at_words = tiers.words and not (tiers.transcription or tiers.translation)
+    if corpus.gold_word_times and corpus.transcriptions and times.unaided and not is_cut_at_words:
         transcriptions = corpus.transcriptions
         baseline = graph.add(
             alignment.alignment_pause_aware_transcription(
