@@ -120,6 +120,7 @@ def test_a_respelling_counts_unless_the_sentence_itself_was_changed_there(corpus
     found = read(corpus)
     assert found.transcriptions[0].text == " ".join([f"[{first}] q'a,", "won", *rest])
     assert corrected(found) == [(0, "q'a"), (1, "won")]
+    assert [p for p in found.problems if '"lost"' in p.reason and "gives way" in p.reason]
 
 
 @pytest.mark.parametrize("place", ["story0.eaf", "story0 (new).eaf"])
@@ -170,6 +171,39 @@ def test_corrections_survive_exporting_again_and_then_nothing_changes(first_expo
     assert "forced_times" not in build(folder, "field/exports")
     assert table(folder, "field/corrections").equals(corrections)
     assert (folder / EXPORTS / "story0.eaf").read_bytes() == second
+
+
+@pytest.mark.parametrize("change", ["two in one", "swapped", "joined"])
+def test_edited_words_survive_round_trips(first_export, corpus, export, change):
+    folder = corpus.parent
+    shutil.copy(first_export / "unwritten.toml", folder)
+    first, second, *rest = export.texts("tx@A")[0].split()
+    wanted = {
+        "two in one": [first, "q'a", "wan"],
+        "swapped": [second, first],
+        "joined": [first + second],
+    }[change]
+    export.retime(WORDS, 1, end_ms=-7)
+    end_ms = export.timed(WORDS)[1][1]
+    export.respell(WORDS, 1, {"two in one": "q'a wan,", "swapped": first}.get(change, wanted[0]))
+    export.respell(WORDS, 0, "" if change == "joined" else wanted[0])
+    export.save(corpus / "story0.eaf")
+    for _ in range(2):
+        build(folder, "field/exports")
+        words = ElanFile(folder / EXPORTS / "story0.eaf").timed(WORDS)
+        assert [word[2] for word in words[: len(wanted + rest)]] == wanted + rest
+        assert words[len(wanted) - 1][1] == end_ms
+        shutil.copy(folder / EXPORTS / "story0.eaf", corpus)
+
+
+@pytest.mark.parametrize(("label", "remark"), [("", "is deleted"), ("[laughs]", "is no word")])
+def test_an_edit_that_cannot_be_kept_is_named(corpus, export, label, remark):
+    before = read(corpus)
+    export.respell(WORDS, 1, label)
+    export.save(corpus / "story0.eaf")
+    found = read(corpus)
+    assert found.transcriptions == before.transcriptions
+    assert remark in str([p.reason for p in found.problems if p.item_id == found.utterances[0].id])
 
 
 def move_start_in_praat(path, target, tier_name, n_word, by_s, save="Save as text file"):

@@ -24,11 +24,15 @@ SAME_TIME_S = 0.0015
 
 @dataclass(frozen=True)
 class TierWord:
-    """A word on the exported tier. `phones` is empty unless the user has changed them."""
+    """A word on the exported tier. `phones` is empty unless the user has changed them.
+
+    `cuts_s` are the times at which its phones meet, changed or not.
+    """
 
     annotation: Annotation
     is_corrected: bool
     phones: Sequence[Annotation] = ()
+    cuts_s: Sequence[float] = ()
 
 
 @dataclass(frozen=True)
@@ -97,11 +101,13 @@ def by_speaker(document: Document, choice: TierChoice) -> dict[str, ExportedTier
 def _judged(
     word: Annotation, phones: Sequence[Annotation], expected: Sequence[_Expected], sentence: Seconds
 ) -> TierWord:
+    cuts_s = [phone.start_s for phone in phones[1:]]
     if _are_changed(phones, word, expected):
-        return TierWord(word, True, phones)
+        return TierWord(word, True, phones, cuts_s)
     label = check_number(word.text)
     namesakes = (old for old in expected if old.word.label == label)
-    return TierWord(word, not any(_is_in_place(word, old, sentence) for old in namesakes))
+    is_in_place = any(_is_in_place(word, old, sentence) for old in namesakes)
+    return TierWord(word, not is_in_place, (), cuts_s)
 
 
 def _expected(note: Annotation) -> Iterator[_Expected]:

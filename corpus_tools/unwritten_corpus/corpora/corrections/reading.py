@@ -12,7 +12,12 @@ from unwritten_corpus.corpora.account import INPUTS_USED
 from unwritten_corpus.corpora.base import Source
 from unwritten_corpus.corpora.corrections import loose
 from unwritten_corpus.corpora.corrections.edits import ExportedTiers, by_speaker
-from unwritten_corpus.corpora.corrections.words import corrected_times, respelt
+from unwritten_corpus.corpora.corrections.words import (
+    corrected_times,
+    respelt,
+    single_words,
+    unused_edits,
+)
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.records import (
     Correction,
@@ -58,7 +63,7 @@ def with_corrections(found: SpeechCorpus, source: Source) -> SpeechCorpus:
             remarks[name] = remark
     problems = [problem for problem in found.problems if problem.item_id not in remarks]
     problems += (Problem(INPUTS_USED, name, remark) for name, remark in remarks.items())
-    return replace(corrector.corpus(), problems=tuple(problems))
+    return replace(corrector.corpus(), problems=(*corrector.problems, *problems))
 
 
 class _Corrector:
@@ -72,6 +77,7 @@ class _Corrector:
         unplaced = (utterance for utterance in found.utterances if utterance.id not in placed)
         self._by_number = {loose.id_number(utterance): utterance for utterance in unplaced}
         self._corrected: dict[str, tuple[Utterance, str, Correction]] = {}
+        self.problems: list[Problem] = []
 
     def add_own(self, document: Document, placements: Iterable[Placement]) -> None:
         """An export that the reader has read as one of the corpus's files."""
@@ -143,9 +149,14 @@ class _Corrector:
         self, utterance: Utterance, text: str, tiers: ExportedTiers, span: Seconds
     ) -> tuple[str, tuple[Interval, ...]]:
         on_tier = tiers.words(span)
-        exported = [number for record in tiers.records(span) for number in record.text]
-        text = respelt(text, on_tier, exported, self._conventions)
-        return text, tuple(corrected_times(utterance.id, text, on_tier, span, self._conventions))
+        records = tiers.records(span)
+        exported = [number for record in records for number in record.text]
+        singles = single_words(on_tier, text, self._conventions)
+        text = respelt(text, singles, exported, self._conventions)
+        times = tuple(corrected_times(utterance.id, text, singles, span, self._conventions))
+        for edit in unused_edits(text, times, on_tier, records, self._conventions):
+            self.problems.append(Problem(INPUTS_USED, utterance.id, f"on the word tier, {edit}"))
+        return text, times
 
     def _n_changes(self, corrected: tuple[Utterance, str, Correction]) -> int:
         utterance, text, correction = corrected
