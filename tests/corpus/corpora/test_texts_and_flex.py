@@ -188,6 +188,10 @@ def test_an_export_is_a_new_elan_file_that_is_read_in_the_texts_place(tmp_path, 
     corpus = read(format, tmp_path / "c", {}, {})
     assert [*rows(corpus).values()] == [*before.values()]
     assert unused(corpus)[name] == "gives way to its export ana/s.eaf"
+    later = {name: text.replace("tali", "pemo"), "ana/s.en.txt": "my words"}
+    remarks = unused(read(format, tmp_path / "c", later, {}))
+    assert 'of its lines: "nuka pemo"' in remarks[name]
+    assert format == "flex" or 'lacks 1 of its lines: "my words"' in remarks["ana/s.en.txt"]
 
 
 def test_of_a_saymore_session_only_the_source_is_the_language(tmp_path):

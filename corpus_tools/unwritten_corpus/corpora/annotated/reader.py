@@ -7,7 +7,7 @@ from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
 
-from unwritten_corpus.annotations.document import OUR_PREFIX
+from unwritten_corpus.annotations.document import OUR_PREFIX, Document
 from unwritten_corpus.annotations.reading import (
     EAF,
     FLEX,
@@ -24,7 +24,8 @@ from unwritten_corpus.corpora.annotated import texts
 from unwritten_corpus.corpora.annotated.choices import has_timed_tier, tier_choice
 from unwritten_corpus.corpora.annotated.folders import Folder
 from unwritten_corpus.corpora.annotated.items import Items
-from unwritten_corpus.corpora.annotated.sentences import read_tracks
+from unwritten_corpus.corpora.annotated.sentences import Track, read_tracks
+from unwritten_corpus.corpora.annotated.superseded import differences
 from unwritten_corpus.corpora.annotated.tier_account import TierAccount
 from unwritten_corpus.corpora.base import Contents, Format, Source, TierChoice
 from unwritten_corpus.corpora.corrections.stand_ins import n_corrected
@@ -194,10 +195,28 @@ class _Reading:
             with account.trying(path):
                 recording = self._folder.recording_for(document, track.tier)
                 if export := self._corrected.get(recording.path):
-                    account.remark(path, f"gives way to its export {account.name(export)}")
+                    self._name_superseded(document, track, export)
                 else:
                     self.items.add(path, track, recording)
         return True
+
+    def _name_superseded(self, document: Document, track: Track, export: Path) -> None:
+        """Each file of a text whose export is read, with what would otherwise be lost unseen."""
+        folder, account = self._folder, self._account
+        if family := folder.families.get(document.path):
+            lines = {family[t.name]: [own.text for own in t.filled] for t in document.tiers}
+        else:
+            pairs = ((own.transcription, own.translation) for own in track.sentences)
+            lines = {document.path: [text for pair in pairs for text in pair]}
+        tracks, _ = read_tracks(folder.read(export), self._choice, folder.source.conventions)
+        remark = f"gives way to its export {account.name(export)}"
+        for path, own in lines.items():
+            n_sentences = len(track.sentences) if path == document.path else None
+            if differing := differences(own, n_sentences, tracks, folder.source.conventions):
+                advice = "Make the change in the export, or take the export out of the corpus"
+                account.set_aside(path, f"{remark}, which {differing}. {advice}")
+            else:
+                account.remark(path, remark)
 
     def _refuse_rival_subtitles(self, path: Path, claimants: dict[Path, list[Path]]) -> None:
         """Two files for one recording are likely to be in two languages."""
