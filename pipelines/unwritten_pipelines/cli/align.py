@@ -1,7 +1,10 @@
 """`unwritten align`: timing a text in its recording."""
 
+import filecmp
+import shutil
 import sys
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 
 from unwritten_assets.engine.store import open_store
@@ -39,6 +42,8 @@ def align_text(audio: Path, text: Path, out: Path, project: Path | None, model: 
         out.parent.mkdir(parents=True, exist_ok=True)
         with atomically(out) as draft:
             _write(draft, out, audio, aligned)
+            if kept := _keep_earlier(out, draft):
+                print(f"{out} was there and differs, so it is kept as {kept}.")
 
     n_found = sum(bool(sentence.parts) for sentence in aligned)
     source = f"the model in {folder}" if folder else "what this recording taught"
@@ -65,6 +70,16 @@ def _check_target(out: Path, inputs: Sequence[Path]) -> None:
         names = (tier.name for tier in read_document(out, "").tiers)
         if any(name != _SENTENCES and not name.startswith(OUR_PREFIX) for name in names):
             raise InputError(f"{out}: has tiers of your own. Give --out another name.")
+
+
+def _keep_earlier(out: Path, draft: Path) -> Path | None:
+    """The user may have edited a file that differs from the new result in any way."""
+    if not out.exists() or not out.stat().st_size or filecmp.cmp(out, draft, shallow=False):
+        return None
+    names = (out.with_name(f"{out.stem} (earlier {n}){out.suffix}") for n in count(1))
+    kept = next(name for name in names if not (name.exists() or name.is_symlink()))
+    shutil.copy2(out, kept)
+    return kept
 
 
 def _find_model(project: Path | None, model: str | None) -> Path | None:

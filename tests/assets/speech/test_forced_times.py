@@ -151,6 +151,21 @@ def test_align_writes_each_format_by_the_projects_model(project, voices, tmp_pat
     assert suffix == ".vtt" or "unwritten-forced-phones" in [tier.name for tier in tiers]
 
 
+@pytest.mark.parametrize("suffix", [".eaf", ".TextGrid", ".vtt", ".tsv"])
+def test_align_keeps_a_result_that_was_edited(project, voices, tmp_path, suffix):
+    write_story(tmp_path, voices)
+    inputs = tmp_path / "story.wav", tmp_path / "story.txt"
+    out = tmp_path / f"new/story{suffix}"
+    for _ in range(2):
+        command("align", *inputs, "--out", out, "--project", project)
+    assert [*out.parent.iterdir()] == [out]
+    ours = out.read_text()
+    mine = ours.replace(inputs[1].read_text().splitlines()[0], "my words")
+    out.write_text(mine)
+    assert "is kept as" in command("align", *inputs, "--out", out, "--project", project).output
+    assert out.with_stem("story (earlier 1)").read_text() == mine != ours == out.read_text()
+
+
 def test_align_needs_no_project_and_overwrites_nothing_of_the_users(project, voices, tmp_path):
     starts_s = write_story(tmp_path, voices)
     inputs = tmp_path / "story.wav", tmp_path / "story.txt"
