@@ -71,6 +71,8 @@ def respelt(
     differences = _differences(written, labels)
     if is_as_exported and Counter(labels) == Counter(written):
         differences = _in_place(written, labels)
+    elif not new_on_tier:
+        return text
     places = _places(text, conventions)
     for kind, first, end, first_label, end_label in reversed(differences):
         block = range(first_label, end_label)
@@ -132,7 +134,7 @@ def unused_edits(
     for word in singles:
         label = check_number(word.annotation.text)
         if word.is_corrected and not kept[label]:
-            yield f"{_quoted(word)} gives way to the sentence's own tier, which was changed too"
+            yield f"{_quoted(word)} gives way to the sentence's own tier. Make the change there"
         elif word.is_corrected:
             kept[label] -= 1
     for word in (word for word in on_tier if not single_words([word], text, conventions)):
@@ -141,9 +143,9 @@ def unused_edits(
     in_text = Counter(text_numbers(text, conventions))
     deleted = (shown & in_text) - Counter(_labels(singles))
     # A sentence that was cleared of all its words is meant to be timed again.
-    for label in dict.fromkeys(word.text for word in written if on_tier):
-        if check_number(label) in deleted:
-            yield f'"{label}" is deleted, and is timed again. To drop it, edit the sentence'
+    for spelling in dict.fromkeys(word.text for word in written if on_tier):
+        if check_number(spelling) in deleted:
+            yield f'"{spelling}" is deleted, and is timed again. To drop it, edit the sentence'
 
 
 def _quoted(word: TierWord) -> str:
