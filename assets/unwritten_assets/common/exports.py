@@ -68,8 +68,12 @@ class Exporter:
         items: Sequence[Exported],
         placements: Sequence[Placement],
         results: Sequence[ResultTier],
+        unheard: Mapping[str, NewTier] | None = None,
     ) -> None:
-        """A copy of each EAF or TextGrid, and new files for the items that came from neither."""
+        """A copy of each EAF or TextGrid, and new files for the items that came from neither.
+
+        `unheard` has a further tier for the new files of some recordings.
+        """
         placed = {p.item_id: p for p in placements if has_suffix(p.document, (EAF, TEXTGRID))}
         by_document: dict[str, list[Exported]] = {}
         for own in (own for own in items if own.item.id in placed):
@@ -79,7 +83,10 @@ class Exporter:
             self._copy(name, stand_in or name, [*_result_tiers(group, placed, results)])
         recordings = by_media([own for own in items if own.item.id not in placed])
         for media, group in tracked([*recordings.items()], "recordings exported"):
-            self.write_new(media, group, _result_tiers(group, self._placed(group), results))
+            tiers = [*_result_tiers(group, self._placed(group), results)]
+            if unheard and media in unheard:
+                tiers.insert(0, unheard[media])
+            self.write_new(media, group, tiers)
 
     def write_new(
         self, media: str, items: Sequence[Exported], added: Iterable[NewTier] = ()

@@ -15,9 +15,11 @@ from unwritten_assets.speech import audio, results
 from unwritten_assets.speech.audio import AudioSegments
 from unwritten_assets.speech.corpus import Transcriptions, Utterances, read_speech
 from unwritten_assets.speech.export_records import record_tier
-from unwritten_assets.speech.found_sentences import FoundSentences
+from unwritten_assets.speech.found_sentences import FoundSentence, FoundSentences
 from unwritten_assets.speech.shown_tiers import Findings, review_tier, shown_tiers
 from unwritten_corpus.annotations.export_record import WORDS
+from unwritten_corpus.annotations.new_tiers import NewTier
+from unwritten_corpus.annotations.unheard import Sentence, unheard_tier
 from unwritten_corpus.exports.kaldi import KaldiRecording, Segment, write_data_folder
 from unwritten_corpus.media.audio import SAMPLE_RATE, AudioReader
 from unwritten_corpus.media.sound_files import libsndfile_name
@@ -53,7 +55,7 @@ def exports(
         words = next(tier for tier in tiers if tier.name == WORDS)
         tiers.append(review_tier(step, findings.review))
         tiers.append(record_tier(items, words, as_read, corpus.source))
-    Exporter(step, corpus).write(items, as_read.placements, tiers)
+    Exporter(step, corpus).write(items, as_read.placements, tiers, _unheard(step.read(found)))
     return Outcome({"from": ", ".join(asset.name for asset in assets_in(findings))})
 
 
@@ -97,6 +99,14 @@ def kaldi(
     for subset, names in subsets(step.read(utterances)).items():
         write_data_folder(step.folder / subset, [rows[name] for name in names if name in rows])
     return Outcome({"utterances": len(rows)}, media.problems)
+
+
+def _unheard(found: Sequence[FoundSentence]) -> dict[str, NewTier]:
+    """By recording."""
+    sentences: dict[str, list[Sentence]] = {}
+    for own in found:
+        sentences.setdefault(own.media, []).append((own.text, own.start_s, own.end_s))
+    return {media: unheard_tier(own) for media, own in sentences.items()}
 
 
 def _usable(

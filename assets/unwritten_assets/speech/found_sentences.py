@@ -21,9 +21,9 @@ class FoundSentence:
     """Its written translation, or empty."""
     gloss: str
     """A gloss for each word, or empty."""
-    start_s: float
-    """Where it starts in the recording, in seconds, with a little margin."""
-    end_s: float
+    start_s: float | None
+    """Where it starts in the recording, in seconds, with a little margin. Empty if not heard."""
+    end_s: float | None
     """Where it ends in the recording, in seconds, with a little margin."""
 
 
@@ -32,6 +32,15 @@ class FoundSentences(Table[FoundSentence]):
 
 
 def with_found(corpus: SpeechCorpus, found: Sequence[FoundSentence]) -> SpeechCorpus:
+    return _with_sentences(corpus, [own for own in found if own.start_s is not None])
+
+
+def unheard(found: Sequence[FoundSentence]) -> SpeechCorpus:
+    """The sentences that have no audio, for the results that need none."""
+    return _with_sentences(SpeechCorpus(()), [own for own in found if own.start_s is None])
+
+
+def _with_sentences(corpus: SpeechCorpus, found: Sequence[FoundSentence]) -> SpeechCorpus:
     utterances = [
         Utterance(
             id=own.utterance_id,

@@ -6,10 +6,11 @@ from itertools import islice
 
 from unwritten_assets.engine.handles import Asset, Chosen
 from unwritten_assets.engine.stage import Outcome, Step, recipe
-from unwritten_assets.speech import inputs, results
+from unwritten_assets.speech import results
 from unwritten_assets.speech.alignment import WordAlignment
 from unwritten_assets.speech.corpus import Transcriptions, Utterances
 from unwritten_assets.speech.discovery_scope import undivided
+from unwritten_assets.speech.found_sentences import FoundSentences, unheard
 from unwritten_assets.speech.gold import ForcedTimes, GraphemeWindows
 from unwritten_assets.speech.word_alignment import TextLinks
 from unwritten_assets.speech.words import Words
@@ -20,7 +21,7 @@ from unwritten_corpus.lexicon.lift import Languages, write_lift
 from unwritten_corpus.lexicon.morphology import analyse
 from unwritten_corpus.lexicon.written import written_entries
 from unwritten_corpus.records import TRANSLATION_TIER, WORD_TIER, Interval, Tier, Utterance, tier
-from unwritten_corpus.spelling import Conventions, WrittenWord, translation_forms
+from unwritten_corpus.spelling import Conventions, WrittenWord, translation_forms, written_words
 from unwritten_corpus.tables.sheets import write_sheet
 
 _PREVIEW_ROWS = 12
@@ -33,6 +34,7 @@ class Written:
     transcriptions: Transcriptions | None
     times: ForcedTimes | None
     links: TextLinks | None
+    found: FoundSentences | None
 
 
 @dataclass(frozen=True)
@@ -58,14 +60,16 @@ def lexicon(
 
     Where nothing is transcribed, it has discovered words. The concordance lists every token.
     """
-    items = {item.id: item for item in step.read(utterances)}
+    unplaced = unheard(step.read(written.found))
+    items = {item.id: item for item in [*step.read(utterances), *unplaced.utterances]}
     meant = {name: translation_forms(item.translation, conventions) for name, item in items.items()}
-    texts = {row.utterance_id: row.text for row in step.read(written.transcriptions)}
+    rows = [*step.read(written.transcriptions), *unplaced.transcriptions]
+    texts = {row.utterance_id: row.text for row in rows}
+    glosses = {row.utterance_id: row.gloss.split() for row in rows}
     guessed_from = undivided(items, texts)
 
-    words = inputs.written(step, written.transcriptions, conventions)
-    words = {name: words[name] for name in words if name not in guessed_from}
-    tokens = _written_tokens(step, written, words, items, meant)
+    words = {n: written_words(texts[n], conventions) for n in texts if n not in guessed_from}
+    tokens = _written_tokens(step, written, words, items, meant, glosses)
     types = {word.form: word for own in words.values() for word in own if word.form in tokens}
     analyses = analyse(types.values())
     own_entries = commonest_first(written_entries(tokens, analyses))
@@ -96,6 +100,7 @@ def _written_tokens(
     words: Mapping[str, Sequence[WrittenWord]],
     items: Mapping[str, Utterance],
     meant: Mapping[str, Sequence[str]],
+    glosses: Mapping[str, Sequence[str]],
 ) -> dict[str, list[Token]]:
     """By the word's form. Unspelt speech and false starts are no words."""
     timed = {
@@ -106,11 +111,12 @@ def _written_tokens(
         own = links.setdefault((link.utterance_id, link.position), {})
         form = meant[link.utterance_id][link.translation_position]
         own[form] = max(own.get(form, 0), link.confidence)
-    glosses = {row.utterance_id: row.gloss.split() for row in step.read(written.transcriptions)}
+    unplaced = {item.id for item in unheard(step.read(written.found)).utterances}
 
     tokens: dict[str, list[Token]] = {}
     for name, sentence in words.items():
-        is_translated = any(meant[name])
+        # No links were sought in an unheard sentence, so their absence says nothing.
+        is_translated = any(meant[name]) and name not in unplaced
         is_glossed = len(glosses[name]) == len(sentence)
         for k, word in enumerate(sentence):
             if not (word.is_unspelt or word.is_fragment):

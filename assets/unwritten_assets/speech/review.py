@@ -9,6 +9,7 @@ from unwritten_assets.speech import audio, inputs
 from unwritten_assets.speech.audio import AudioSegments, UtteranceAudio
 from unwritten_assets.speech.corpus import Transcriptions, Utterances
 from unwritten_assets.speech.forced import Verdict, verdicts
+from unwritten_assets.speech.found_sentences import FoundSentences, unheard
 from unwritten_assets.speech.gold import ForcedTimes
 from unwritten_corpus.records import WORD_TIER, RatedInterval, Utterance
 from unwritten_corpus.spelling import Conventions
@@ -43,6 +44,7 @@ def review(
     utterances: Utterances,
     segments: AudioSegments,
     transcriptions: Transcriptions,
+    found: FoundSentences | None,
     *,
     conventions: Conventions,
 ) -> Outcome:
@@ -56,7 +58,10 @@ def review(
         if row.tier == WORD_TIER:
             words.setdefault(row.utterance_id, []).append(row)
 
-    doubts = []
+    unplaced = unheard(step.read(found))
+    doubts = [
+        Doubt(item.id, 0.0, "it is not heard in its recording") for item in unplaced.utterances
+    ]
     for name, item in items.items():
         if verdict := judged.get(name):
             reason = "; ".join(_reasons(item, verdict, words[name])) or "nothing stands out"
@@ -66,7 +71,9 @@ def review(
     doubts.sort(key=lambda doubt: doubt.confidence)
     step.write(Doubt, doubts)
 
-    texts = {row.utterance_id: row.text for row in step.read(transcriptions)}
+    items |= {item.id: item for item in unplaced.utterances}
+    rows = [*step.read(transcriptions), *unplaced.transcriptions]
+    texts = {row.utterance_id: row.text for row in rows}
     sheet: list[Sequence[object]] = [_COLUMNS]
     for doubt in doubts:
         item = items[doubt.utterance_id]

@@ -91,16 +91,16 @@ def found_sentences(
             zip(text.sentences, answer, strict=True), start=1
         ):
             name = _free_id(text, number, taken)
-            if not span:
+            said = text.media, text.speaker, sentence.text, sentence.translation, sentence.gloss
+            if span:
+                rows.append(FoundSentence(name, *said, *(frame / FRAMES_PER_S for frame in span)))
+            elif written_words(sentence.text, conventions):
                 reason = f'"{sentence.text[:60]}", in {text.document}, is not heard in {text.media}'
                 problems.append(Problem(_FOUND.name, name, reason))
-                continue
-            said = sentence.text, sentence.translation, sentence.gloss
-            start_s, end_s = span[0] / FRAMES_PER_S, span[1] / FRAMES_PER_S
-            rows.append(FoundSentence(name, text.media, text.speaker, *said, start_s, end_s))
+                rows.append(FoundSentence(name, *said, None, None))
     step.write(FoundSentence, rows)
-    n_sentences = sum(len(text.sentences) for text in as_read.untimed)
-    return Outcome({"sentences found": len(rows), "not found": n_sentences - len(rows)}, problems)
+    n_unheard = sum(row.start_s is None for row in rows)
+    return Outcome({"sentences found": len(rows) - n_unheard, "not found": n_unheard}, problems)
 
 
 def _letters(text: str, conventions: Conventions) -> list[tuple[str, ...]]:

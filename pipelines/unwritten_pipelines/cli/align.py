@@ -15,9 +15,10 @@ from unwritten_corpus.annotations.export_record import PHONES, WORDS
 from unwritten_corpus.annotations.new_tiers import NewTier
 from unwritten_corpus.annotations.praat_writing import write_with_tiers
 from unwritten_corpus.annotations.reading import EAF, TEXTGRID, VTT, has_suffix, read_document
+from unwritten_corpus.annotations.unheard import NOT_HEARD, unheard_tier
 from unwritten_corpus.annotations.xml_files import write_xml
 from unwritten_corpus.errors import InputError, reaching
-from unwritten_corpus.spelling import Conventions
+from unwritten_corpus.spelling import Conventions, written_words
 from unwritten_corpus.storage.files import atomically
 from unwritten_corpus.text import read_text, tidy
 from unwritten_models.speech.forced.files import DESCRIPTION
@@ -38,17 +39,22 @@ def align_text(audio: Path, text: Path, out: Path, project: Path | None, model: 
     folder = _find_model(project, model)
     aligner = SpeechAligner.load(folder) if folder else SpeechAligner(None, Conventions())
     aligned = aligner.align(audio, sentences)
+    spoken = {
+        number: sentence
+        for number, sentence in enumerate(aligned, start=1)
+        if written_words(sentence.text, aligner.conventions)
+    }
     with reaching(out):
         out.parent.mkdir(parents=True, exist_ok=True)
         with atomically(out) as draft:
-            _write(draft, out, audio, aligned)
+            _write(draft, out, audio, aligned, _tiers([*spoken.values()]))
             if kept := _keep_earlier(out, draft):
                 print(f"{out} was there and differs, so it is kept as {kept}.")
 
     n_found = sum(bool(sentence.parts) for sentence in aligned)
     source = f"the model in {folder}" if folder else "what this recording taught"
-    print(f"Timed {n_found:,} of {len(aligned):,} sentences by {source}, and wrote {out}.")
-    for number, sentence in enumerate(aligned, start=1):
+    print(f"Timed {n_found:,} of {len(spoken):,} sentences by {source}, and wrote {out}.")
+    for number, sentence in spoken.items():
         if not sentence.parts:
             start = printable(sentence.text[:60])
             print(f'Sentence {number} is not heard: "{start}"', file=sys.stderr)
@@ -68,7 +74,9 @@ def _check_target(out: Path, inputs: Sequence[Path]) -> None:
         raise InputError(f"{out}: is an input, and would be overwritten. Give --out another name.")
     if has_suffix(out, (EAF, TEXTGRID)) and out.stat().st_size:
         names = (tier.name for tier in read_document(out, "").tiers)
-        if any(name != _SENTENCES and not name.startswith(OUR_PREFIX) for name in names):
+        if any(
+            name != _SENTENCES and not name.startswith((OUR_PREFIX, NOT_HEARD)) for name in names
+        ):
             raise InputError(f"{out}: has tiers of your own. Give --out another name.")
 
 
@@ -108,15 +116,17 @@ def _find_model(project: Path | None, model: str | None) -> Path | None:
     return next(iter(fitted.values()), None)
 
 
-def _write(draft: Path, out: Path, audio: Path, aligned: Sequence[Aligned]) -> None:
+def _write(
+    draft: Path, out: Path, audio: Path, aligned: Sequence[Aligned], tiers: Sequence[NewTier]
+) -> None:
     found = [sentence for sentence in aligned if sentence.parts]
     if has_suffix(out, (EAF,)):
         root = eaf_writing.new_eaf(audio.absolute())
         eaf_writing.relink(root, {0: audio.absolute()}, out.absolute().parent)
-        eaf_writing.add_tiers(root, _tiers(found))
+        eaf_writing.add_tiers(root, tiers)
         write_xml(draft, root)
     elif has_suffix(out, (TEXTGRID,)):
-        write_with_tiers(draft, Document(out, ()), _tiers(found))
+        write_with_tiers(draft, Document(out, ()), tiers)
     elif has_suffix(out, (VTT,)):
         write_webvtt(draft, map(_annotation, found))
     else:
@@ -129,7 +139,8 @@ def _write(draft: Path, out: Path, audio: Path, aligned: Sequence[Aligned]) -> N
         draft.write_text("".join(lines), encoding="utf-8", newline="\n")
 
 
-def _tiers(sentences: Sequence[Aligned]) -> list[NewTier]:
+def _tiers(spoken: Sequence[Aligned]) -> list[NewTier]:
+    sentences = [sentence for sentence in spoken if sentence.parts]
     words = [word for sentence in sentences for word in sentence.parts]
     return [
         NewTier(
@@ -147,6 +158,7 @@ def _tiers(sentences: Sequence[Aligned]) -> list[NewTier]:
             parts=[[_annotation(letter) for letter in word.parts] for word in words],
             parent=_SENTENCES,
         ),
+        unheard_tier([(own.text, own.start_s, own.end_s) for own in spoken]),
     ]
 
 

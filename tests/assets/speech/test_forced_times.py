@@ -7,9 +7,12 @@ import pandas as pd
 import pytest
 
 import unwritten
+from helpers.field_corpora import BASELINES
 from helpers.projects import build, command, failing, table, write_project
+from unwritten_assets.common.corpus import Corpus
 from unwritten_corpus.annotations.praat_writing import write_textgrid
 from unwritten_corpus.annotations.reading import read_document
+from unwritten_corpus.corpora.base import Source
 from unwritten_corpus.media.audio import SAMPLE_RATE, read_audio, write_audio
 from unwritten_corpus.records import Interval
 from unwritten_corpus.simulated.voices import write_voices
@@ -148,6 +151,7 @@ def test_align_writes_each_format_by_the_projects_model(project, voices, tmp_pat
     assert "12 of 13 sentences by the model" in result.output
     tiers = read_document(out, "").tiers
     assert [own.start_s for own in tiers[0].filled] == pytest.approx(starts_s, abs=0.1)
+    assert suffix == ".vtt" or [own.text for own in tiers[-1].filled] == [UNSPOKEN]
     assert suffix == ".vtt" or "unwritten-forced-phones" in [tier.name for tier in tiers]
 
 
@@ -185,9 +189,24 @@ def test_an_untimed_text_in_a_corpus_becomes_utterances(voices, tmp_path):
     for k, (samples, text, _) in enumerate(voices[:5]):
         write_audio(tmp_path / f"field/u{k}.wav", samples)
         (tmp_path / f"field/u{k}.txt").write_text(text)
-    build(write_project(tmp_path, TEXTS), "field/forced_times")
+    with (tmp_path / "field/story.txt").open("a") as file:
+        file.write("\n[música]\n")
+    build(
+        write_project(tmp_path, TEXTS + BASELINES), "field/exports", "field/lexicon", "field/report"
+    )
     assert failing(tmp_path, "field/found_sentences") == {"sentences_found": ["story_0006"]}
     utterances = table(tmp_path, "field/utterances").set_index("id")
     first_words = words_of(tmp_path, "story").groupby("utterance_id").start_s.min()
     found_s = first_words + utterances.start_s[first_words.index]
     assert list(found_s) == pytest.approx(starts_s, abs=0.1)
+
+    output = tmp_path / "output/field"
+    assert pd.read_csv(output / "review/_review.csv").transcription[0] == UNSPOKEN
+    assert {*UNSPOKEN.split()} <= {*pd.read_csv(output / "lexicon/lexicon.csv").word}
+    for name in ("story.eaf", "story.TextGrid"):
+        (tier,) = read_document(output / "exports" / name, "").pick(["not-heard"])
+        (sentence,) = tier.filled
+        assert sentence.text == UNSPOKEN and starts_s[4] < sentence.end_s <= starts_s[5]
+    shutil.copy(output / "exports/story.eaf", tmp_path / "field")
+    problems = Corpus("text", Source(tmp_path / "field")).read().problems
+    assert [own for own in problems if f'lacks 1 of its lines: "{UNSPOKEN}"' in own.reason]

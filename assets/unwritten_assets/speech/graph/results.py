@@ -41,7 +41,7 @@ def add_results(
     graph.add(
         lexicon(
             corpus.utterances,
-            Written(corpus.transcriptions, times.forced, alignment.text_links),
+            Written(corpus.transcriptions, times.forced, alignment.text_links, corpus.found),
             Discovered(words.defaults, times.windows, alignment.best),
             conventions=settings.spelling,
             languages=Languages(settings.language, settings.translation_language),

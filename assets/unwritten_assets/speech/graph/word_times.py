@@ -37,7 +37,9 @@ def add_word_times(graph: Graph, settings: SpeechSettings, corpus: CorpusAssets)
         aligner = graph.add(forced_model(given, conventions=conventions))
         forced = unaided = graph.add(forced_times(aligner, given, conventions=conventions))
         doubts = graph.add(
-            review(forced, corpus.utterances, segments, texts, conventions=conventions)
+            review(
+                forced, corpus.utterances, segments, texts, corpus.found, conventions=conventions
+            )
         )
         if annotated or (corpus.corrections and corpus.gold_times):
             unaided = _add_unaided(graph, ToTime(corpus.sound, texts), conventions)
