@@ -49,7 +49,11 @@ def test_a_plain_aligner_is_scored_exported_and_run_again_when_edited(tmp_path):
     before = scores(tmp_path, "voices/alignment_scores")[row]
     assert not build(tmp_path, "voices/alignment_scores")
     edit(tmp_path / "lab.py", "10", "90")
-    assert build(tmp_path, "voices/alignment_scores") == {"alignment_Mine", "alignment_scores"}
+    assert build(tmp_path, "voices/alignment_scores") == {
+        "alignment_Mine",
+        "word_alignment_unaided",
+        "alignment_scores",
+    }
     assert scores(tmp_path, "voices/alignment_scores")[row] > before
 
 

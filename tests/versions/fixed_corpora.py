@@ -125,7 +125,7 @@ def _write_field_recordings(folder, wavs):
 
 
 def _write_untimed_text(folder, voices):
-    wavs = sorted(voices.glob("wavs/*.wav"))
+    wavs = sorted(voices.glob("wavs/*.wav")) * 3  # A short recording would be one utterance.
     lines = [(voices / f"transcriptions/{wav.stem}.words").read_text() for wav in wavs]
     _write(folder / "story.txt", "".join(lines))
     samples = np.concatenate([soundfile.read(wav)[0] for wav in wavs])

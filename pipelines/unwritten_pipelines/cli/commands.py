@@ -115,11 +115,11 @@ def status(project: ProjectArgument = _HERE) -> None:
 
     loaded = load_project(project)
     stale = make_plan(loaded.store, loaded.select()).stale
+    mistakes = {str(trouble) for trouble in loaded.troubles.values()}
+    said: set[str] = set()
     for key, reason in stale.items():
-        if key.partition("/")[0] not in loaded.troubles:
-            print(f"{key}: {reason}")
-    for corpus, trouble in loaded.troubles.items():
-        print(f"{corpus} is stopped: {trouble}")
+        print(f"{key}: {'it is stopped too' if reason in said and reason in mistakes else reason}")
+        said.add(reason)
     print(f"{len(loaded.stages) - len(stale)} of {len(loaded.stages)} assets are up to date.")
 
 

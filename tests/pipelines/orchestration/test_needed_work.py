@@ -79,14 +79,15 @@ def test_media_of_the_same_size_and_time_is_noticed_and_extracted_alone(signs):
     assert fact(signs.folder, "segment_features", "clips extracted") == 1
 
 
-def test_a_corrected_gold_time_rescores_and_runs_no_system(voices):
+def test_a_corrected_gold_time_rescores_and_runs_no_scored_system(voices):
     path = voices.root / f"wav2gr/{voices.names[0]}.words"
     word, start, end = path.read_text().split()[:3]
     edit(path, f"{word} {start} {end}", f"{word} {start} {int(end) - 10}")
     before, names = results(voices.folder), build(voices.folder)
     assert {"gold_times", "zrc_reference", "word_scores", "alignment_scores"} <= names
     systems = ("words_", "alignment_", "pseudo_phones", "audio_", "acoustic_", "forced_")
-    assert {name for name in names if name.startswith(systems)} == {"alignment_scores"}
+    anchored = {"forced_model", "forced_times"}
+    assert {name for name in names if name.startswith(systems)} == {"alignment_scores", *anchored}
     assert results(voices.folder)["voices/word_scores"] != before["voices/word_scores"]
 
 

@@ -142,10 +142,17 @@ def _items(
                 raise InputError("its split is empty, though other rows have one. Give it one.")
             found.append((row, reader.item(row, media.name(media.cell(row)), split)))
     untimed = engulfing([item for _, item in found])
-    for row in (row for row, item in found if item.id in untimed):
-        reason = "lacks a start or an end, so it would take in other rows' sentences. Give it both"
-        account.set_aside(row.name(account), reason)
-    return [(row, item) for row, item in found if item.id not in untimed]
+    kept = []
+    for row, item in found:
+        if item.id in untimed and (item.start_s, item.end_s) != (None, None):
+            reason = "lacks a start or an end, so it would take in other rows' sentences"
+            account.set_aside(row.name(account), f"{reason}. Give it both")
+            continue
+        if item.id in untimed:
+            reason = "has no times, so it is all of a recording that other rows cut into sentences"
+            account.remark(row.name(account), reason)
+        kept.append((row, item))
+    return kept
 
 
 def _open(source: Source, media: TableMedia) -> list[_Table]:
