@@ -70,7 +70,7 @@ def attention(
     return Outcome()
 
 
-@recipe("report", makes=Asset, version=1)
+@recipe("report", makes=Asset, version=2)
 def report(
     step: Step,
     shown: Sequence[Asset],
