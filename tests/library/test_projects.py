@@ -26,6 +26,7 @@ def test_the_manuals_examples_run_and_agree_with_the_project(tmp_path, monkeypat
     write_voices(tmp_path / "voices", 3)
     write_shapes(tmp_path / "shapes", 8)
     shutil.copy("shapes/clip007.mp4", "clip.mp4")
+    shutil.copy("voices/all/wavs/u000.wav", "story.wav")
     torch.save(untrained_i3d().state_dict(), tmp_path / "i3d.pt")
     speech = SPEECH.replace("corpora.voices", "corpora.field")
     write_project(tmp_path, speech + SIGN.replace("corpora.shapes", "corpora.weather"))
@@ -38,6 +39,7 @@ def test_the_manuals_examples_run_and_agree_with_the_project(tmp_path, monkeypat
     assert len(shown["utterances"]) == 3 and len(shown["lexicon"])
     said = project.read("weather/translations").set_index("clip_id").translation
     assert shown["sentence"] == said["clip007"]
+    assert shown["line"].text == "Kayman shamuychik."
     assert shown["pivots"].shape[1] == 1024
     job = shown["defs"].resolve_implicit_global_asset_job_def()
     run = job.execute_in_process(asset_selection=[dg.AssetKey("n_translated")])

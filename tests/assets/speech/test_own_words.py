@@ -83,8 +83,8 @@ def test_by_default_words_are_guessed_only_where_nobody_has_marked_them(tmp_path
     build(tmp_path, "field/lexicon")
     assert {*sheet(tmp_path).input} == {"transcription"}
 
-    edit(tmp_path / "story/s.eaf", "nuka sibu pemo tali", "nukasibupemotali")
-    edit(tmp_path / "story/s.eaf", "sibu pemo tali kulo", "sibupemotalikulo")
+    edit(tmp_path / "story/s.eaf", "nuka sibu pemo tali", "nukasibupemotalinukasibu")
+    edit(tmp_path / "story/s.eaf", "sibu pemo tali kulo", "sibupemotalikulopemotali")
     build(tmp_path, "field/lexicon")
     assert {*sheet(tmp_path).input} == {"graphemes"}
 

@@ -33,7 +33,7 @@ def test_a_speaker_or_tier_has_its_channel_through_to_kaldi(overlapping, keys):
     write_project(overlapping, project("elan", "c", TIERS, BASELINES, f"channel = {{ {keys} }}"))
     build(overlapping, "field/kaldi")
     assert levels(overlapping) == {"A": 0.25, "B": 0.5}
-    assert set(failing(overlapping, "field/utterances")) == {"translated"}
+    assert not failing(overlapping, "field/utterances")
     kaldi = overlapping / "output/field/kaldi/all"
     wavs = dict(line.split(" ", 1) for line in (kaldi / "wav.scp").read_text().splitlines())
     segments = [line.split() for line in (kaldi / "segments").read_text().splitlines()]

@@ -83,7 +83,8 @@ def test_a_mistake_is_named_stops_only_its_corpus_and_is_recovered_from(start, t
     stopped = {key for key in keys if not key.startswith("field/")}
     listed = listed_by_status(ui)
     assert {*listed} == {*ui.statuses()} == stopped
-    assert all(mistake in reason for reason in listed.values())
+    assert mistake in listed.pop("voices/corpus")
+    assert all(mistake in reason or reason == "it is stopped too" for reason in listed.values())
     assert mistake in ui.tick("voices", 3) and mistake in ui.tick("comparison")
     assert ui.statuses()["voices/corpus"] == "Failed"
 
