@@ -72,7 +72,8 @@ def demo_and_ui(program, work):
     with served_project(work, work / "ui.log", program, "demo") as ui:
         assert {"shapes/translation_scores", "voices/word_scores"} <= ui.assets()
         ui.sensor_says("voices", "Everything is up to date.")
-        assert ui.runs("voices")[-1]["status"] == "SUCCESS"
+        history = ui.ask("{ runsOrError { ... on Runs { results { status } } } }")
+        assert history["results"] == [{"status": "SUCCESS"}]
         assert ui.stop(signal.SIGTERM) == 0
 
 
@@ -117,7 +118,7 @@ def test_the_demo_keeps_its_history_in_postgresql(postgres, work, monkeypatch):
     monkeypatch.setenv("UNWRITTEN_DATABASE", postgres.replace("://", "+psycopg2://"))
     demo_and_ui(UNWRITTEN, work)
     rows = call("psql", postgres, "-Atc", "select pipeline_name, status from runs order by 1")
-    assert rows.split() == ["shapes_job|SUCCESS", "voices_job|SUCCESS"]
+    assert rows.split() == ["__ASSET_JOB|SUCCESS"]
     assert not [*home.rglob("*.db")]
 
 
