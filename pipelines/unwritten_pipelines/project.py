@@ -8,7 +8,7 @@ from unwritten_assets.common.corpus import last_contents
 from unwritten_assets.common.settings import CorpusSettings
 from unwritten_assets.engine.plan import with_upstream
 from unwritten_assets.engine.stage import Graph, Stage
-from unwritten_assets.engine.store import Store, open_store
+from unwritten_assets.engine.store import Store
 from unwritten_assets.sign.graph import sign_graphs
 from unwritten_assets.speech.comparison import COMPARISON, comparison_graph
 from unwritten_assets.speech.graph import speech_graph
@@ -98,7 +98,7 @@ def load_project(path: Path) -> Project:
         if isinstance(place := table.get("path"), str):
             _keep_apart(file, top.output, name, (file.parent / at_home(place)).resolve())
     entries, mistakes = _read_corpora(file, top)
-    store = open_store(top.output, file, {name: e.settings for name, e in entries.items()})
+    store = Store(top.output, file, {name: e.settings for name, e in entries.items()})
     while True:
         try:
             stages = _stages(file, entries, mistakes, store)
@@ -126,7 +126,7 @@ def _read_corpora(
     """The corpora whose settings are sound, and the mistake in each of the others."""
 
     def recall(name: str) -> Contents | None:
-        return last_contents(open_store(top.output, file, {}).folder(f"{name}/corpus"))
+        return last_contents(Store(top.output, file, {}).folder(f"{name}/corpus"))
 
     entries, mistakes = {}, {}
     for name, table in top.corpora.items():

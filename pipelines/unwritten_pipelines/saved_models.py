@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unwritten_assets.engine.provenance import Provenance
-from unwritten_assets.engine.store import open_store
+from unwritten_assets.engine.store import Store
 from unwritten_assets.sign.training import BACKBONE, MODEL
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.video import sample_frames
@@ -83,7 +83,7 @@ def find_sign_model(project: Path, model: str | None) -> Path:
         return Path(model)
     file = find_project_file(project)
     top = read_top_level(file)
-    store = open_store(top.output, file, {})
+    store = Store(top.output, file, {})
     keys = sorted(
         f"{name}/{path.parent.name}"
         for name in top.corpora

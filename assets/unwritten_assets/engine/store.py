@@ -316,11 +316,6 @@ class Store:
         return self.folder(stage.corpus) / f".{stage.name}.{role}"
 
 
-def open_store(output: Path, project_file: Path, corpora: Mapping[str, CorpusSettings]) -> Store:
-    """The output folder as one project uses it. Writes nothing."""
-    return Store(output, project_file, corpora)
-
-
 def acquire(lock: FileLock, holder: str) -> None:
     """Take a lock, and say so if that means waiting."""
     try:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
-from unwritten_assets.engine.store import open_store
+from unwritten_assets.engine.store import Store
 from unwritten_corpus.annotations import eaf_writing
 from unwritten_corpus.annotations.cue_writing import write_webvtt
 from unwritten_corpus.annotations.document import OUR_PREFIX, Annotation, Document
@@ -98,7 +98,7 @@ def _find_model(project: Path | None, model: str | None) -> Path | None:
         return None
     file = find_project_file(project or Path())
     top = read_top_level(file)
-    store = open_store(top.output, file, {})
+    store = Store(top.output, file, {})
     folders = {name: store.folder(f"{name}/forced_model") for name in top.corpora}
     fitted = {name: folder for name, folder in folders.items() if (folder / DESCRIPTION).exists()}
     if model in fitted:
