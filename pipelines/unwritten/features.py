@@ -13,6 +13,7 @@ from unwritten_assets.sign.settings import FeatureSettings
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.records import Box
 from unwritten_corpus.storage.digests import signature
+from unwritten_corpus.storage.files import at_home
 from unwritten_models.sign.features.i3d_weights import named_i3d
 from unwritten_models.sign.features.preprocessing import Backbone, Framing, Preprocessing
 from unwritten_models.sign.features.worker import Stretch, frames
@@ -50,7 +51,7 @@ def extract_features(
     settings = validated(FeatureSettings, keys, Path("extract_features"), ())
     extractor, backbone = _loaded(settings, signature(Path(settings.weights)), device)
     preprocessing = Preprocessing(Framing(crop=crop), frame_size, settings.widths, stride)
-    clip = frames(Stretch(Path(video).expanduser(), start_s, end_s), preprocessing, backbone)
+    clip = frames(Stretch(at_home(video), start_s, end_s), preprocessing, backbone)
     blocks = [block for _, block in extractor.extract([clip])]
     return {
         width: np.concatenate([block[:, k] for block in blocks])

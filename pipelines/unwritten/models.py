@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from unwritten_corpus.errors import InputError
+from unwritten_corpus.storage.files import at_home
 from unwritten_models.speech.forced.files import DESCRIPTION
 from unwritten_pipelines.saved_aligners import SpeechAligner
 
@@ -21,7 +21,7 @@ def load_model(
     It needs neither the project nor its corpus. If its encoder is your own, `encoders` must name
     that as `module:name`: a model file alone never has code imported.
     """
-    path = Path(folder).expanduser()
+    path = at_home(folder)
     if (path / DESCRIPTION).is_file():
         return SpeechAligner.load(path)
 

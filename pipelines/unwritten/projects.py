@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from unwritten_assets.engine.plan import make_plan, require_current
 from unwritten_corpus.errors import InputError
+from unwritten_corpus.storage.files import at_home
 from unwritten_pipelines import project as project_files
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 def load_project(path: str | PathLike[str] = ".") -> "Project":
     """`path` is a project file, or the folder that holds `unwritten.toml`."""
-    return Project(project_files.load_project(Path(path).expanduser()).file)
+    return Project(project_files.load_project(at_home(path)).file)
 
 
 class Project:

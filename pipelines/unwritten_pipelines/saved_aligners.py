@@ -9,6 +9,7 @@ from typing import Self
 from unwritten_corpus.media.audio import whole_log_mel
 from unwritten_corpus.records import FRAMES_PER_S, Span
 from unwritten_corpus.spelling import Conventions, written_words
+from unwritten_corpus.storage.files import at_home
 from unwritten_corpus.text import tidy
 from unwritten_models.speech.forced import files
 from unwritten_models.speech.forced.long_texts import time_text
@@ -48,7 +49,7 @@ class SpeechAligner:
         texts = list(sentences)
         written = [written_words(tidy(text), self.conventions) for text in texts]
         spelt = [[word.letters for word in words] for words in written]
-        placed = time_text(whole_log_mel(Path(audio).expanduser()), spelt, self.model)
+        placed = time_text(whole_log_mel(at_home(audio)), spelt, self.model)
 
         aligned = []
         for text, written_ones, own in zip(texts, written, placed, strict=True):

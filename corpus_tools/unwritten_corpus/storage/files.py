@@ -93,6 +93,6 @@ def atomically(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def at_home(path: Path | str) -> Path:
+def at_home(path: str | os.PathLike[str]) -> Path:
     """With a leading `~` expanded. Unlike pathlib, it leaves an unknown account's as it is."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
