@@ -3,9 +3,9 @@
     python benchmarks/features.py [--json] [--threads N] [--device cuda] [--precision float16]
 
 Reads `data/` in UNWRITTEN_TEST_DATA (default: ../shared). All three start from decoded frames of
-one PHOENIX clip. The extractor does the whole clip. The baselines cost the same for every window,
-so they do a sample, in whichever batch size and memory layout suits them best. The three take
-turns, and each is given its best round.
+one PHOENIX clip. The extractor does the whole clip. The baselines cost the same for every frame of
+a window, so they do a sample, in whichever batch size and memory layout suits them best. The three
+take turns, and each is given its best round.
 """
 
 import argparse
@@ -22,7 +22,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from math import prod
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import torch
@@ -34,10 +34,11 @@ from unwritten_models.sign.i3d import onednn
 from unwritten_models.sign.i3d.extractor import PRECISIONS, Extractor, true_float32
 from unwritten_models.sign.i3d.layers import Tables, Trunk
 from unwritten_models.sign.i3d.network import InceptionI3d
-from unwritten_models.sign.i3d.plan import Windows, plan_chunk
+from unwritten_models.sign.i3d.plan import plan_chunk
 from unwritten_models.sign.i3d.spatial import Conv2d
 from unwritten_models.sign.i3d.tables import TensorTable
 from unwritten_models.sign.i3d.weights import load_i3d
+from unwritten_models.sign.i3d.windows import WindowRule, Windows, window_frames
 
 CLIP = "phoenix/clips/01November_2010_Monday_tagesschau-140.mp4"
 WEIGHTS = "i3d/i3d_kinetics400_rgb.pt"
@@ -132,13 +133,19 @@ def counted_macs(work: Callable[[], Any]) -> int:
     return counter.get_total_flops() // 2
 
 
-def direct_macs(network: InceptionI3d, frames: Tensor) -> int:
+def direct_macs(network: InceptionI3d, frames: Tensor, windows: Windows) -> int:
     """What the clip's distinct slices take without Winograd, counted on tensors with no data."""
     trunk = Trunk(network, torch.device("meta"), torch.float32)
     n_positions = -(-len(frames) // STRIDE)
-    plans = plan_chunk(trunk.timings, Windows(WIDTHS, STRIDE), 0, n_positions, len(frames)).layers
+    plans = plan_chunk(trunk.timings, windows, 0, n_positions, len(frames)).layers
     tables: list[Tables] = [defaultdict(TensorTable) for _ in plans]
     return counted_macs(lambda: trunk([(frames.to("meta"), plans)], plans, tables))
+
+
+def plain_macs(network: InceptionI3d, samples: Sequence[Tensor]) -> int:
+    """What one whole window of each width takes alone."""
+    empty = copy.deepcopy(network).to("meta")
+    return counted_macs(lambda: [empty.features(sample[:1].to("meta")) for sample in samples])
 
 
 def measure(data: Path, options: argparse.Namespace) -> dict[str, Any]:
@@ -148,7 +155,10 @@ def measure(data: Path, options: argparse.Namespace) -> dict[str, Any]:
         return CLOCKS[options.clock]() - started
 
     network = load_i3d(data / WEIGHTS)
-    extractor = Extractor(network, WIDTHS, STRIDE, options.device, options.precision)
+    rule = options.window_rule
+    extractor = Extractor(
+        network, WIDTHS, STRIDE, options.device, options.precision, window_rule=rule
+    )
     device, on_cpu = extractor.device, extractor.device.type == "cpu"
     frames = np.stack(list(read_frames(data / CLIP, size=224)))
     decode_s = timed(lambda: list(read_frames(data / CLIP, size=224)))
@@ -157,10 +167,12 @@ def measure(data: Path, options: argparse.Namespace) -> dict[str, Any]:
     found = np.concatenate(blocks)
 
     sizes = BATCH_SIZES["cpu" if on_cpu else "gpu"]
-    positions = np.linspace(0, len(found) - 1, sizes[-1]).round().astype(int)
+    last_whole = (len(frames) - max(WIDTHS)) // STRIDE
+    positions = np.linspace(0, last_whole, sizes[-1]).round().astype(int)
     pixels = torch.from_numpy(frames).to(device) / 127.5 - 1
     indices = [
-        np.minimum(positions[:, None] * STRIDE + np.arange(w), len(frames) - 1) for w in WIDTHS
+        np.array([window_frames(k * STRIDE, width, len(frames), rule) for k in positions])
+        for width in WIDTHS
     ]
     exact = [pixels[torch.from_numpy(i)].permute(0, 4, 1, 2, 3).contiguous() for i in indices]
     reference = torch_runs(network, pixels)["channels last"]
@@ -176,6 +188,11 @@ def measure(data: Path, options: argparse.Namespace) -> dict[str, Any]:
     else:
         print("No ONNX Runtime: it needs the bench extra, the CPU and float32.", file=sys.stderr)
 
+    # The sample has whole windows, and those at the clip's end may be shorter.
+    starts = range(0, len(frames), STRIDE)
+    lengths = [len(window_frames(start, w, len(frames), rule)) for start in starts for w in WIDTHS]
+    length_share = sum(lengths) / (len(found) * sum(Windows(WIDTHS, STRIDE, rule).lengths))
+
     clips = [frames] * (1 if on_cpu else GPU_CLIPS)
     rounds, peak = defaultdict(list), 0.0
     for _ in range(options.rounds):
@@ -184,9 +201,10 @@ def measure(data: Path, options: argparse.Namespace) -> dict[str, Any]:
             timed(lambda: list(extractor.extract(clips))) / len(clips) / len(found)
         )
         for name, (_, work) in baselines.items():
-            rounds[name].append(timed(work) / len(positions))
+            rounds[name].append(timed(work) / len(positions) * length_share)
     best = {name: min(times) for name, times in rounds.items()}
-    ours, direct = best["ours"], direct_macs(network, torch.from_numpy(frames))
+    ours = best["ours"]
+    direct = direct_macs(network, torch.from_numpy(frames), Windows(WIDTHS, STRIDE, rule))
     return {
         "speedup_vs_torch": best["torch"] / ours,
         "speedup_vs_onnxruntime": best["onnxruntime"] / ours if "onnxruntime" in best else None,
@@ -197,11 +215,13 @@ def measure(data: Path, options: argparse.Namespace) -> dict[str, Any]:
         "decode_s_per_position": decode_s / len(found),
         "gmac_per_position": macs / len(found) / 1e9,
         "direct_gmac_per_position": direct / len(found) / 1e9,
+        "plain_gmac_per_position": plain_macs(network, exact) / 1e9,
         "peak_gmac_per_s": peak / 1e9,
         **{f"{name}_setting": setting for name, (setting, _) in baselines.items()},
         "positions": len(found),
         "device": torch.cuda.get_device_name(device) if device.type == "cuda" else str(device),
         "precision": options.precision,
+        "window_rule": rule,
         "threads": options.threads,
         "clock": options.clock,
         "torch": torch.__version__,
@@ -214,6 +234,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     parser.add_argument("--precision", choices=PRECISIONS, default="float32")
+    parser.add_argument("--window-rule", choices=get_args(WindowRule), default="tspnet")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument(
         "--clock", choices=CLOCKS, default="wall", help="cpu suits one thread on a busy machine"

@@ -29,6 +29,7 @@ def extract_features(
     widths: Sequence[int] = (8, 12, 16),
     stride: int = 2,
     frame_size: int = 224,
+    window_rule: Literal["tspnet", "full-width"] = "tspnet",
     start_s: float | None = None,
     end_s: float | None = None,
     crop: Box | None = None,
@@ -47,6 +48,7 @@ def extract_features(
         "widths": tuple(widths),
         "stride": stride,
         "frame_size": frame_size,
+        "window_rule": window_rule,
     }
     settings = validated(FeatureSettings, keys, Path("extract_features"), ())
     extractor, backbone = _loaded(settings, signature(Path(settings.weights)), device)
@@ -64,4 +66,5 @@ def _loaded(
     settings: FeatureSettings, _weights_signature: str, device: str | None
 ) -> tuple[Extractor, Backbone]:
     network, backbone = named_i3d(settings.weights, settings.channel_order)
-    return Extractor(network, settings.widths, settings.stride, device), backbone
+    rule = settings.window_rule
+    return Extractor(network, settings.widths, settings.stride, device, window_rule=rule), backbone

@@ -21,7 +21,7 @@ from unwritten_assets.engine.handles import CHOSEN, Asset, Table, assets_in
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.outside import OutsideCode
 from unwritten_corpus.records import Problem
-from unwritten_corpus.storage.digests import digest_of
+from unwritten_corpus.storage.digests import digest_of, keyed_fields
 from unwritten_corpus.storage.memo import Memo
 from unwritten_corpus.storage.parquet import Record, read_records, write_records
 
@@ -249,9 +249,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, OutsideCode):
         return f"{value}, code {value.digest}"
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {
-            f.name: plain(getattr(value, f.name)) for f in dataclasses.fields(value) if f.compare
-        }
+        return plain(keyed_fields(value))
     if isinstance(value, Mapping):
         return {plain(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -30,6 +30,7 @@ from unwritten_assets.common.settings import (
 from unwritten_corpus.outside import OutsideCode, names_code
 from unwritten_corpus.records import VIDEO_FPS
 from unwritten_models.sign.features.preprocessing import Framing, Preprocessing
+from unwritten_models.sign.i3d.windows import WindowRule
 from unwritten_models.sign.settings import (
     Architecture,
     FinetuningSettings,
@@ -71,8 +72,8 @@ class FeatureSettings(Section):
     """`weights` and the backbones hold a keyword or a name as text, and a file as a Path."""
 
     weights: Annotated[str, AfterValidator(_weights)] = "kinetics"
-    """[I3D's weights](sign.md#i3d-weights): `"kinetics"`, a file, `"CORPUS/finetuned_i3d"` or
-    `"untrained"`."""
+    """[I3D's weights](sign-features.md#i3d-weights): `"kinetics"`, a file,
+    `"CORPUS/finetuned_i3d"` or `"untrained"`."""
     channel_order: Annotated[Literal["rgb", "bgr"] | None, Lowered] = None
     """The order of colours that the weights were trained on. Needed for weights other than
     Kinetics."""
@@ -80,7 +81,8 @@ class FeatureSettings(Section):
     """What your weights or precomputed features are. It picks the published figure, and labels
     simulated results."""
     backbone: Annotated[str, AfterValidator(_backbone)] = "i3d"
-    """The network that makes the features: I3D, or a [frame backbone](sign.md#frame-backbones)."""
+    """The network that makes the features: I3D, or a
+    [frame backbone](sign-features.md#frame-backbones)."""
     frame_backbone: Annotated[str, AfterValidator(_backbone)] | None = None
     """The frame backbone that the RNN baselines read beside I3D. With none, it is AlexNet."""
     path: ProjectPath | None = None
@@ -91,6 +93,9 @@ class FeatureSettings(Section):
     """The frames in a window, at most 128. Each width gives a sequence of features."""
     stride: Count = 2
     """The frames from the start of one window to the start of the next."""
+    window_rule: Annotated[WindowRule, Lowered] = "tspnet"
+    """[Which frames a window gives I3D](sign-features.md#windows): as the TSPNet authors have it,
+    or as 0.1.0 did."""
     precision: Annotated[Literal["float32", "float16"], Lowered] = "float32"
     """The arithmetic of extraction. Half precision is for a GPU."""
     ray: Annotated[str | None, BeforeValidator(_ray), Field(min_length=1)] = None
@@ -105,7 +110,7 @@ class FeatureSettings(Section):
 
     @model_validator(mode="after")
     def _no_idle_keys(self) -> Self:
-        i3d_keys = {"weights", "channel_order"}
+        i3d_keys = {"weights", "channel_order", "window_rule"}
         video_keys = {*i3d_keys, "backbone", "frame_backbone", "frame_size", "precision", "ray"}
         for applies, cause, idle in (
             (self.path, "path gives precomputed features", video_keys),
@@ -184,7 +189,7 @@ class SignSettings(CorpusSettings, Experiment):
     splits: HoldOut = HoldOut()
     """[Which clips are held out](sign.md#splits)."""
     features: FeatureSettings = FeatureSettings()
-    """[How video becomes features](sign.md#from-video-to-features)."""
+    """[How video becomes features](sign-features.md)."""
     vocabulary: VocabularySettings = VocabularySettings()
     """The pieces of words in which translations are written."""
     experiments: Annotated[dict[Name, Experiment], AfterValidator(distinct_names)] = Field(
@@ -193,7 +198,7 @@ class SignSettings(CorpusSettings, Experiment):
     """For each name, [the `model`, `training` and `search` keys that it
     changes](sign.md#experiments)."""
     finetune: FinetuningSettings | None = None
-    """With this table, the corpus [fine-tunes I3D](sign.md#fine-tuning-i3d) instead of
+    """With this table, the corpus [fine-tunes I3D](sign-features.md#fine-tuning-i3d) instead of
     translating."""
 
     @model_validator(mode="before")
@@ -258,5 +263,10 @@ class SignSettings(CorpusSettings, Experiment):
     def preprocessing(self) -> Preprocessing:
         features, framing = self.features, Framing(float(self.frame_rate), self.crop)
         return Preprocessing(
-            framing, features.frame_size, features.widths, features.stride, features.precision
+            framing,
+            features.frame_size,
+            features.widths,
+            features.stride,
+            features.precision,
+            features.window_rule,
         )

@@ -10,7 +10,8 @@ from torch import Tensor
 from unwritten_corpus.errors import InputError, require_known_format
 from unwritten_corpus.storage.files import atomically
 
-FORMAT = 1
+FORMAT = 2
+"""From 2, a model's preprocessing names its window rule, which a reader of 1 would ignore."""
 
 
 def save_tensors(path: Path, tensors: Mapping[str, Tensor], notes: Mapping[str, Any]) -> None:

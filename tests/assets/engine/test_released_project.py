@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from helpers.live import UNWRITTEN
+from helpers.projects import edit
 from helpers.released_project import EDITED_EXPORT, SEEDS, unpack
 
 MODEL = "output/signs/translation_model"
@@ -34,12 +35,18 @@ def folder(tmp_path):
     return unpack(tmp_path)
 
 
+def keep_the_window_rule(folder):
+    """The step that the changelog gives."""
+    edit(folder / "unwritten.toml", "widths = [8]", 'widths = [8], window_rule = "full-width"')
+
+
 def test_a_kept_model_says_what_it_said(folder):
     (kept,) = json.loads((folder / "said.json").read_text()).keys() - {MODEL}
     assert_says_what_it_said(folder, kept, "--model", kept)
 
 
 def test_status_run_and_clean_keep_the_models_and_the_edited_export(folder):
+    keep_the_window_rule(folder)
     models = stored(folder, "output/signs/_kept/*/*.safetensors")
     checkpoints = stored(folder, "output/.cache/signs/training/*/checkpoint.safetensors")
     precious = models | checkpoints | stored(folder, EDITED_EXPORT)
@@ -58,6 +65,7 @@ def test_status_run_and_clean_keep_the_models_and_the_edited_export(folder):
 
 
 def test_an_unfinished_training_is_resumed(folder):
+    keep_the_window_rule(folder)
     settings = folder / "unwritten.toml"
     settings.write_text(settings.read_text().replace(SEEDS["current"], SEEDS["unfinished"]))
     done = unwritten(folder, "run", "--select", "signs/translation_model")

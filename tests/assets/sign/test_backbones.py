@@ -53,7 +53,7 @@ def test_weights_of_unknown_order_are_refused_and_bgr_ones_get_bgr(tmp_path):
         build(tmp_path, "shapes/segment_features")
     edit(tmp_path / "unwritten.toml", '"mine.pt"', '"mine.pt"\nchannel_order = "BGR"')
     build(tmp_path, "shapes/segment_features")
-    rgb = np.stack([*read_frames(tmp_path / "shapes/clip000.mp4", size=32)][:4])
+    rgb = np.stack([*read_frames(tmp_path / "shapes/clip000.mp4", size=32)])[[0, 1, 2] + [3] * 6]
     with torch.no_grad():
         wanted = network.features(
             torch.from_numpy(rgb).flip(3).permute(3, 0, 1, 2)[None] / 127.5 - 1

@@ -38,13 +38,21 @@ def video(n_frames, height=32, width=32):
     return np.random.default_rng(n_frames).integers(0, 256, shape, dtype=np.uint8)
 
 
-def plain(network, frames, widths=(8, 12, 16), stride=2):
+def plain(network, frames, widths=(8, 12, 16), stride=2, rule="tspnet"):
     """The definition: every window through the network."""
-    pixels = torch.from_numpy(frames) / 127.5 - 1
-    starts = torch.arange(0, len(frames), stride)[:, None]
-    windows = [pixels[(starts + torch.arange(w)).clamp(max=len(frames) - 1)] for w in widths]
-    with torch.inference_mode():
-        features = [network.features(w.permute(0, 4, 1, 2, 3)) for w in windows]
+
+    def window(start, width):
+        shown = frames[start : start + width]
+        lacking = max((9 if rule == "tspnet" else width) - len(shown), 0)
+        return np.concatenate([shown, shown[-1:].repeat(lacking, axis=0)])
+
+    features = []
+    for width in widths:
+        windows = (window(start, width) for start in range(0, len(frames), stride))
+        batches = (np.stack([*alike]) for _, alike in itertools.groupby(windows, key=len))
+        pixels = (torch.from_numpy(batch).permute(0, 4, 1, 2, 3) / 127.5 - 1 for batch in batches)
+        with torch.inference_mode():
+            features.append(torch.cat([network.features(batch) for batch in pixels]))
     return torch.stack(features, dim=1).numpy()
 
 
@@ -67,14 +75,20 @@ def prefetch_threads():
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_features_match_pytorch_i3d(shared, device):
+@pytest.mark.parametrize(
+    ("rule", "name", "first"),
+    [("tspnet", "features_authors.npz", 0), ("full-width", "features.npz", 10)],
+)
+def test_features_match_pytorch_i3d(shared, device, rule, name, first):
     oracle = shared / "oracles/i3d"
     frames = [np.array(Image.open(path)) for path in sorted(oracle.glob("frames/*.png"))]
-    with np.load(oracle / "features.npz") as file:
+    with np.load(oracle / name) as file:
         expected = np.stack([file[f"width{width}"] for width in (8, 12, 16)], axis=1)
+    frames, expected = frames[2 * first :], expected[first:]
     network = load_i3d(shared / "data/i3d/i3d_kinetics400_rgb.pt")
-    assert error(extracted(Extractor(network, device=device), [frames])[0], expected) < 1e-4
-    assert error(plain(network, np.stack(frames[:8]), [8], stride=8), expected[:1, :1]) < 1e-5
+    extractor = Extractor(network, device=device, window_rule=rule)
+    assert error(extracted(extractor, [frames])[0], expected) < 1e-4
+    assert error(plain(network, np.stack(frames[:8]), [8], 8, rule), expected[:1, :1]) < 1e-5
 
 
 @pytest.mark.parametrize("n_frames", [1, 2, 3, 7, 8, 9, 17])
@@ -100,6 +114,14 @@ def test_any_widths_and_stride_match_the_plain_network(network, device, widths, 
     frames = video(n_frames)
     extractor = Extractor(network, widths, stride, device, chunk_positions=2)
     assert error(extracted(extractor, [frames])[0], plain(network, frames, widths, stride)) < 1e-4
+
+
+@pytest.mark.parametrize("rule", ["tspnet", "full-width"])
+def test_short_and_long_clips_in_one_batch_each_get_their_own_windows(network, rule):
+    clips = [video(2), video(21), video(10)]
+    batched = Extractor(network, (4, 20), 6, "cpu", window_rule=rule, batched=True)
+    for index, found in extracted(batched, clips).items():
+        assert error(found, plain(network, clips[index], (4, 20), 6, rule)) < 1e-4
 
 
 @pytest.mark.parametrize("onednn", [True, False])
@@ -256,6 +278,7 @@ def test_unusable_frames_are_refused(extractor, clip):
         {"device": "abacus"},
         {"device": "cuda:99"},
         {"chunk_positions": 0},
+        {"window_rule": "nine"},
     ],
     ids=str,
 )

@@ -44,6 +44,9 @@ def add_features(
         weights = _add_i3d_weights(graph, chosen)
 
     preprocessing = settings.preprocessing
+    if by_frame or chosen.backbone != "i3d":
+        # The authors' nine frames are I3D's need. A mean of frames has none.
+        preprocessing = replace(preprocessing, window_rule="full-width")
     if by_frame:
         preprocessing = replace(preprocessing, widths=(1,), stride=1)
     root = settings.source.root

@@ -2,13 +2,12 @@
 
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from pathlib import Path
 
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.footage import Footage
 from unwritten_corpus.progress import Progress, duration, log
-from unwritten_corpus.storage.digests import digest_of
+from unwritten_corpus.storage.digests import digest_of, keyed_fields
 from unwritten_models.sign.features.cache import FeatureCache
 from unwritten_models.sign.features.preprocessing import Preprocessing
 from unwritten_models.sign.features.store import StoredClip
@@ -34,7 +33,7 @@ def extract_missing(
     `ray` is a cluster's address, or "local". Without it, this process does the work.
     """
     # The framing has already decided the pixels.
-    recipe = digest_of(VERSION, weights_version, asdict(preprocessing) | {"framing": None})
+    recipe = digest_of(VERSION, weights_version, keyed_fields(preprocessing) | {"framing": None})
     keys = {clip.clip_id: digest_of(recipe, clip.pixels) for clip in footage}
 
     def find(clip_id: str) -> StoredClip | None:

@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.storage.downloads import download
 from unwritten_models.devices import torch_device
-from unwritten_models.sign.features.preprocessing import WEIGHTS, Backbone
+from unwritten_models.sign.features.preprocessing import WEIGHTS, Backbone, Preprocessing
 from unwritten_models.sign.features.store import Features
 
 ALEXNET_URL = "https://download.pytorch.org/models/alexnet-owt-7be5be79.pth"
@@ -101,9 +101,9 @@ def prepare_frame_backbone(folder: Path, name: Path | str) -> Backbone:
 class FrameExtractor:
     """The mean of the frames' features over each window, with the interface of I3D's extractor."""
 
-    def __init__(self, folder: Path, widths: Sequence[int], stride: int, precision: str) -> None:
-        self.widths = widths
-        self.stride = stride
+    def __init__(self, folder: Path, preprocessing: Preprocessing) -> None:
+        self.widths = preprocessing.widths
+        self.stride = preprocessing.stride
         self.device = torch_device()
         network: nn.Module
         if Backbone.load(folder).network == "alexnet":
@@ -113,7 +113,7 @@ class FrameExtractor:
             processor = json.loads((folder / "preprocessor_config.json").read_bytes())
             network = HubModel(folder)
             levels = _IMAGENET | processor
-        self._type = getattr(torch, precision)
+        self._type = getattr(torch, preprocessing.precision)
         self._network = network.to(self.device, self._type).eval()
         self._mean, self._std = (torch.tensor(levels[k], device=self.device) for k in _IMAGENET)
 

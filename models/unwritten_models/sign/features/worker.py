@@ -52,10 +52,11 @@ class FeatureWorker:
         widths = preprocessing.widths
         stride = preprocessing.stride
         precision = preprocessing.precision
+        rule = preprocessing.window_rule
         self._extractor = (
-            Extractor(load_i3d(folder / WEIGHTS), widths, stride, precision=precision)
+            Extractor(load_i3d(folder / WEIGHTS), widths, stride, None, precision, window_rule=rule)
             if self.backbone.network == "i3d"
-            else FrameExtractor(folder, widths, stride, precision)
+            else FrameExtractor(folder, preprocessing)
         )
 
     def features(self, stretch: Stretch) -> Features:
@@ -112,7 +113,8 @@ def frames(
     # The last expected frame is held back until that is sure.
     held = None
     for count, frame in enumerate(survey.watch(sampled), start=1):
-        pixels = frame.square(preprocessing.frame_size)
+        size = preprocessing.frame_size
+        pixels = frame.square(size) if preprocessing.stretched else np.array(frame.image)
         pixels = pixels if backbone.channel_order == "rgb" else pixels[..., ::-1]
         if stretch.pixels and count >= stretch.n_frames:
             held = pixels

@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
+from typing import get_args
 
 import numpy as np
 import torch
@@ -17,9 +18,10 @@ from unwritten_models.cores import n_cores
 from unwritten_models.devices import torch_device
 from unwritten_models.sign.i3d.layers import Step, Tables, Trunk
 from unwritten_models.sign.i3d.network import FEATURE_DIM, InceptionI3d
-from unwritten_models.sign.i3d.plan import ChunkPlan, Windows, join, plan_chunk
+from unwritten_models.sign.i3d.plan import ChunkPlan, join, plan_chunk
 from unwritten_models.sign.i3d.prefetch import prefetched
 from unwritten_models.sign.i3d.tables import ListTable, Pool, TensorTable, upload
+from unwritten_models.sign.i3d.windows import WindowRule, Windows
 
 Frame = NDArray[np.uint8]
 Features = NDArray[np.float32]
@@ -27,7 +29,7 @@ Features = NDArray[np.float32]
 PRECISIONS = {"float32": torch.float32, "float16": torch.float16}
 
 # A chunk is sized by the pixels under its windows. This is one position at the paper's settings.
-_POSITION_PIXELS = (8 + 12 + 16) * 224 * 224
+_POSITION_PIXELS = (9 + 12 + 16) * 224 * 224
 _CHUNK_PIXELS = 4 * _POSITION_PIXELS
 _BATCH_PIXELS = 32 * _POSITION_PIXELS
 _MAX_POSITIONS = 128
@@ -53,8 +55,8 @@ class _Clip:
 class Extractor:
     """Gives what `network.features` gives for each window, in a fraction of the time.
 
-    A window of each width starts at every `stride`-th frame, and a clip's last frame is repeated
-    to fill it. The weights are copied, so later changes to `network` have no effect.
+    A window of each width starts at every `stride`-th frame, and `window_rule` says which frames
+    it has. The weights are copied, so later changes to `network` have no effect.
 
     `device` defaults to CUDA if there is one, and `precision` is "float32" or "float16".
     `batched` lets a chunk span clips, and is the default anywhere but on the CPU. Without it, a
@@ -70,6 +72,7 @@ class Extractor:
         device: str | None = None,
         precision: str = "float32",
         *,
+        window_rule: WindowRule = "tspnet",
         batched: bool | None = None,
         chunk_positions: int | None = None,
     ) -> None:
@@ -77,6 +80,8 @@ class Extractor:
             raise InputError(f"Widths and stride must be 1 or more, not {widths} and {stride}.")
         if precision not in PRECISIONS:
             raise InputError(f'The precision must be "float32" or "float16", not "{precision}".')
+        if window_rule not in get_args(WindowRule):
+            raise InputError(f'The rule must be "tspnet" or "full-width", not "{window_rule}".')
         if chunk_positions is not None and chunk_positions < 1:
             raise InputError(f"chunk_positions must be 1 or more, not {chunk_positions}.")
         self.widths = tuple(widths)
@@ -85,7 +90,9 @@ class Extractor:
         self.device = torch_device(device)
         self.chunk_positions = chunk_positions
         self._batched = self.device.type != "cpu" if batched is None else batched
-        self._windows = Windows(self.widths, stride)
+        self._windows = Windows(self.widths, stride, window_rule)
+        # A long stride counts too, since the frames that it skips are held.
+        self._position_frames = max(sum(self._windows.lengths), 4 * stride)
         self._pool = Pool()
         self._trunk = Trunk(network, self.device, PRECISIONS[precision])
 
@@ -157,9 +164,9 @@ class Extractor:
                 features = features[n_positions:]
 
     def _chunk_size(self, frame: Frame) -> int:
-        """In positions. A long stride counts too, since the frames that it skips are held."""
+        """In positions."""
         budget = _BATCH_PIXELS if self._batched else _CHUNK_PIXELS
-        pixels = frame.shape[0] * frame.shape[1] * max(sum(self.widths), 4 * self.stride)
+        pixels = frame.shape[0] * frame.shape[1] * self._position_frames
         return self.chunk_positions or min(max(budget // pixels, 1), _MAX_POSITIONS)
 
     def _n_ready(self, clip: _Clip) -> int:

@@ -6,6 +6,7 @@ table: first those carried over from earlier chunks, then the new ones. Rows cou
 stands for the zero padding at a window's ends.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -15,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unwritten_models.sign.i3d.network import same_padding
+from unwritten_models.sign.i3d.windows import Windows, window_frames
 
 Rows = NDArray[np.int64]
 
@@ -26,23 +28,6 @@ class Timing:
     kernel: int
     stride: int
     tap_groups: tuple[tuple[int, ...], ...] = ()
-
-
-@dataclass(frozen=True)
-class Windows:
-    """A window of each width starts at every `stride`-th frame: that is one position."""
-
-    widths: tuple[int, ...]
-    stride: int
-
-    @property
-    def reach(self) -> int:
-        """The furthest apart that two positions can be and still have a frame in common."""
-        return (max(self.widths) - 1) // self.stride
-
-    def horizon(self, n_positions: int) -> int:
-        """How many frames, from a chunk's first, decide its plan."""
-        return (n_positions + self.reach - 1) * self.stride + max(self.widths)
 
 
 @dataclass(frozen=True)
@@ -131,7 +116,7 @@ def _plan(
     known = (n_before + n_positions) * len(windows.widths)
     frames, sequences = _distinct(
         (
-            [(min(start + i, end - 1) + 1,) for i in range(width)]
+            [(frame + 1,) for frame in window_frames(start, width, end, windows.rule)]
             for start in starts[:: windows.stride]
             for width in windows.widths
         ),
@@ -144,7 +129,8 @@ def _plan(
         outputs, sequences = _distinct((_reads(s, timing) for s in sequences), past, known)
         layers.append(_plan_layer(inputs, outputs, timing))
         inputs = outputs
-    longest = max(map(len, sequences))
+    # A short clip's windows are short too, but `join` needs rows of one length from every clip.
+    longest = math.ceil(max(windows.lengths) / math.prod(timing.stride for timing in timings))
     means = _Slices(np.array([s + [0] * (longest - len(s)) for s in sequences]), past, known)
     layers.append(LayerPlan(_use(inputs, means)[0]))
     return ChunkPlan(frames.names[frames.n_past : frames.n_known, 0] - 1 - origin, tuple(layers))
