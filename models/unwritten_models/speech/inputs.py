@@ -9,6 +9,7 @@ Every system is a function of a whole corpus and a seed, and answers for each ut
 | Segmenter of audio | `Spoken` | `list[Span]` |
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +19,9 @@ from unwritten_corpus.records import Span
 
 Alignment = list[list[Span]]
 """For each word of a translation, the frames that it is linked to: no span, one or several."""
+
+Encoded = Callable[[], NDArray[np.float32]]
+"""Reads an utterance's pretrained features. Those of a whole corpus may not fit in memory."""
 
 Cuts = list[int]
 """Rising positions between symbols, both ends left out. Cut k comes before symbol k."""
@@ -29,12 +33,16 @@ class Spoken:
 
     `translation` may be empty, and so may `speech`, the spans that are not pauses. `alignment`
     is our best aligner's, for a segmenter that asks for it.
+
+    `encoded()` reads the pretrained encoder's features from disk, for a system that asks for them:
+    `(rows, dim)`, with a row for each two frames. It is None where the corpus uses cepstra.
     """
 
     translation: tuple[str, ...]
     log_mel: NDArray[np.float32]  # (frames, 40), in dB
     speech: tuple[Span, ...]
     alignment: Alignment | None = None
+    encoded: Encoded | None = None
 
     @property
     def n_frames(self) -> int:

@@ -1,1 +1,1 @@
-"""From a spectrum to the frame features that speech systems work on."""
+"""The frame features that speech systems work on: cepstra, or those of a pretrained network."""

@@ -1,0 +1,86 @@
+"""Fetching a model from the Hugging Face hub, once. What is in its cache needs no network."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from unwritten_corpus.errors import InputError
+from unwritten_corpus.progress import log
+from unwritten_models.speech.encoders.weights import SHARD_INDEX, WEIGHTS, weight_files
+
+CONFIGS = ("config.json", "preprocessor_config.json")
+
+PINNED = {
+    "openai/whisper-tiny": "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
+    "openai/whisper-small": "973afd24965f72e36ca33b3055d56a652f456b4d",
+}
+"""Any other model stays at the revision that was first downloaded."""
+
+
+def fetch(name: str, revision: str = "") -> Path:
+    """The model's folder in the hub's cache, which is named after its commit."""
+    # The client reads the variable as it is imported, which someone else may have done.
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    from huggingface_hub import constants
+
+    constants.HF_HUB_DISABLE_TELEMETRY = True
+    revision = revision or PINNED.get(name, "main")
+    try:
+        return _cached(name, revision) or _download(name, revision)
+    except Exception as error:  # The client's errors and its HTTP library's share no base.
+        raise InputError(
+            f"Could not get the speech encoder {name} ({_cause(error)}). Try again, or fetch "
+            f"{', '.join(CONFIGS)} and {WEIGHTS} from https://huggingface.co/{name}/tree/"
+            f"{revision} on another machine, and give their folder as speech_encoder in the "
+            'project file. Or set speech_encoder = "cepstra", which needs no download and is '
+            "less accurate."
+        ) from error
+
+
+def _cached(name: str, revision: str) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    config = try_to_load_from_cache(name, CONFIGS[0], revision=revision)
+    if not isinstance(config, str):
+        return None
+    folder = Path(config).parent
+    needed = [folder / CONFIGS[1], *weight_files(folder)]
+    return folder if all(path.is_file() for path in needed) else None
+
+
+def _download(name: str, revision: str) -> Path:
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+    from huggingface_hub.errors import EntryNotFoundError
+
+    def size_of(file: str) -> int:
+        return get_hf_file_metadata(hf_hub_url(name, file, revision=revision)).size or 0
+
+    # Unlike a download, this is not tried again and again where there is no network.
+    size_of(CONFIGS[0])
+    folder = Path(hf_hub_download(name, CONFIGS[0], revision=revision)).parent
+    revision = folder.name
+    hf_hub_download(name, CONFIGS[1], revision=revision)
+    try:
+        size_of(WEIGHTS)
+    except EntryNotFoundError:
+        with suppress(EntryNotFoundError):
+            hf_hub_download(name, SHARD_INDEX, revision=revision)
+    files = [path.name for path in weight_files(folder)]
+    size_mb = sum(map(size_of, files)) / 1e6
+    place = folder.parents[1]
+    log.info("Downloading the speech encoder %s, once: %.0f MB, into %s", name, size_mb, place)
+    for file in files:
+        hf_hub_download(name, file, revision=revision)
+    return folder
+
+
+def _cause(error: Exception) -> str:
+    from huggingface_hub import errors
+
+    if isinstance(error, errors.RepositoryNotFoundError):
+        return "the hub has no such model, or it is not open to you"
+    if isinstance(error, errors.RevisionNotFoundError):
+        return "it has no such revision"
+    if isinstance(error, errors.EntryNotFoundError) and not isinstance(error, OSError):
+        return "it lacks one of the files below. Only safetensors weights are read"
+    return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]:.120}"
