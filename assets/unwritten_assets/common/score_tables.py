@@ -10,12 +10,16 @@ from unwritten_corpus.metrics.scores import Score, write_scores
 
 @dataclass(frozen=True)
 class Column:
-    """Shows a score's `value`, its `published` figure, or its value with the `interval`."""
+    """Shows a score's `value`, its `published` figure, or its value with the `interval`.
+
+    It is of the table's own subset, unless it names another.
+    """
 
     title: str
     protocol: str
     metric: str
     shows: str = "value"
+    subset: str = ""
 
 
 def speech_columns(name: str) -> list[Column]:
@@ -36,8 +40,12 @@ def publish_scores(
     shown = {(s.system, s.input, s.protocol, s.metric): s for s in scores if s.subset == subset}
     entrants = {(s.system, s.input): s.default for s in shown.values()}
     columns = [*columns, Column("left out", columns[0].protocol, "left_out")]
+    every = {(s.system, s.input, s.subset, s.protocol, s.metric): s for s in scores}
     cells = {
-        entrant: [_cell(shown.get((*entrant, c.protocol, c.metric)), c) for c in columns]
+        entrant: [
+            _cell(every.get((*entrant, c.subset or subset, c.protocol, c.metric)), c)
+            for c in columns
+        ]
         for entrant in entrants
     }
     filled = [k for k in range(len(columns)) if any(row[k] for row in cells.values())]

@@ -232,7 +232,7 @@ class SignSettings(CorpusSettings, Experiment):
                 raise ValueError(
                     f'{place}: "single" reads one width. Set widths = [{extracted[-1]}]'
                 )
-        if taken := {"constant", self.system_name("")} & {*self.experiments}:
+        if taken := {"constant", "nearest", self.system_name("")} & {*self.experiments}:
             raise ValueError(f'the score table has a "{min(taken)}". Name the experiment otherwise')
         if self.finetune and (self.features.path or self.features.backbone != "i3d"):
             raise ValueError("finetune needs video and the I3D backbone")

@@ -38,7 +38,9 @@ class ThumbnailCache:
         self._published: dict[str, Thumbnails] = {}
         made = Provenance.read(step.published)
         if made and _THUMBNAILS in made.files and not made.damaged_file(step.published):
-            self._published = {clip.pixels: small for clip, small in _stored(step.published)}
+            self._published = {
+                clip.pixels: small for clip, small in stored_thumbnails(step.published)
+            }
 
     def put(self, pixels: str, thumbnails: bytes) -> None:
         self._published.pop(pixels, None)
@@ -80,7 +82,8 @@ def traces_of_features(folder: Path, memo: Memo) -> dict[str, Trace]:
     return {trace.clip_id: trace for trace in _of_features(FeatureStore(folder), memo)}
 
 
-def _stored(folder: Path) -> Iterator[tuple[Footage, Thumbnails]]:
+def stored_thumbnails(folder: Path) -> Iterator[tuple[Footage, Thumbnails]]:
+    """From the result of `video_frames`."""
     # Mapped, so that only the clips in use take memory.
     everything = np.asarray(np.load(folder / _THUMBNAILS, mmap_mode="r"))
     first = 0
@@ -90,7 +93,7 @@ def _stored(folder: Path) -> Iterator[tuple[Footage, Thumbnails]]:
 
 
 def _of_video(folder: Path) -> Iterator[Trace]:
-    for clip, thumbnails in _stored(folder):
+    for clip, thumbnails in stored_thumbnails(folder):
         yield Trace(
             clip_id=clip.clip_id,
             content=clip.pixels,

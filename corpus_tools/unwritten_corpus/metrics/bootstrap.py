@@ -1,4 +1,4 @@
-"""From counts per item to scores with intervals."""
+"""From counts per item to scores with intervals, and to tests of their differences."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ Aggregate = Callable[[Counts], dict[str, Counts]]
 RESAMPLES = 1000
 
 _BLOCKS = 20
+_Z_95 = 1.959964
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,31 @@ def estimate(counts: Counts, aggregate: Aggregate) -> dict[str, Estimate]:
     if len(runs) > 1:
         estimates["seeds"] = Estimate(len(runs))
     return estimates
+
+
+def share(n_hits: int, n_items: int) -> Estimate:
+    """A percentage with Wilson's interval. A bootstrap's has no width at 0 and at 100."""
+    centre = n_hits + _Z_95**2 / 2
+    reach = _Z_95 * (n_hits * (n_items - n_hits) / n_items + _Z_95**2 / 4) ** 0.5
+    low, high = (100 * (centre + side * reach) / (n_items + _Z_95**2) for side in (-1, 1))
+    return Estimate(100 * n_hits / n_items, max(low, 0.0), min(high, 100.0))
+
+
+def paired_p_values(one: Counts, other: Counts, aggregate: Aggregate) -> dict[str, float]:
+    """How often each metric differs as much when two systems swap items at random.
+
+    This is approximate randomisation. Unlike a paired bootstrap, it finds nothing in a
+    difference that rests on a few items.
+    """
+    rng = np.random.default_rng(0)
+    difference = other - one
+    shape = RESAMPLES // _BLOCKS, len(one)
+    swapped = [rng.integers(2, size=shape) @ difference for _ in range(_BLOCKS)]
+    moved = np.concatenate([np.zeros_like(one[:1]), *swapped])
+    ours = aggregate(one.sum(axis=0) + moved)
+    theirs = aggregate(other.sum(axis=0) - moved)
+    gaps = {metric: np.abs(ours[metric] - theirs[metric]) for metric in ours}
+    return {metric: float(np.mean(gap >= gap[0] - 1e-9)) for metric, gap in gaps.items()}
 
 
 @lru_cache(maxsize=8)

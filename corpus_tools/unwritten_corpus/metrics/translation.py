@@ -1,4 +1,4 @@
-"""Translation scores: BLEU-1 to BLEU-4, chrF and ROUGE-L, under three protocols.
+"""Translation scores: BLEU-1 to BLEU-4, chrF, ROUGE-L, WER and accuracy, under three protocols.
 
 - `sacrebleu`: sacreBLEU's defaults, and ROUGE-L as F1 over the same tokens.
 - `tspnet`: the TSPNet authors' scripts. Whitespace tokens, no smoothing, and an F-score whose
@@ -6,22 +6,32 @@
 - `tspnet+dot`: that, with " ." after both sides, as the published figures probably had.
 """
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 import sacrebleu
-from rapidfuzz.distance import LCSseq
+from rapidfuzz.distance import LCSseq, Levenshtein
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 from sacrebleu.metrics.helpers import extract_all_word_ngrams
 
 from unwritten_corpus.metrics.bootstrap import Counts, ratio
+from unwritten_corpus.metrics.targets import tokenizer_for
 
 _ORDERS = 4
 _CHRF = CHRF()
+_BY_CHARACTER = "zh", "char"
+
+TITLES = {
+    "bleu4": "BLEU-4",
+    "bleu1": "BLEU-1",
+    "chrf": "chrF",
+    "rouge_l": "ROUGE-L",
+    "wer": "WER",
+    "accuracy": "accuracy",
+}
 
 
 @dataclass(frozen=True)
@@ -31,39 +41,61 @@ class Protocol:
     rouge_is_f1: bool
     ending: str = ""
 
+    def suited_to(self, references: Collection[str]) -> "Protocol":
+        """With the tokenizer that their script needs, if it has no spaces."""
+        return replace(self, tokenize=tokenizer_for(references) or self.tokenize)
+
+    @property
+    def _wer_tokenize(self) -> str:
+        """A gloss such as `IX:1+` is one word, which 13a would cut up."""
+        return self.tokenize if self.tokenize in _BY_CHARACTER else "none"
+
     @property
     def signature(self) -> str:
         """Everything that a score depends on, in sacreBLEU's manner."""
         return (
             f"nrefs:1|case:mixed|eff:no|tok:{self.tokenize}|smooth:{self.smoothing}"
             f"|chrf:nc{_CHRF.char_order}.nw{_CHRF.word_order}.beta{_CHRF.beta}"
-            f"|rouge:{'f1' if self.rouge_is_f1 else 'beta=p/r'}"
+            f"|rouge:{'f1' if self.rouge_is_f1 else 'beta=p/r'}|wer:{self._wer_tokenize}"
             f"|dot:{'yes' if self.ending else 'no'}|version:{sacrebleu.__version__}"
         )
 
     def counts(self, hypotheses: Sequence[str], references: Sequence[str]) -> Counts:
         """`(sentences, counts)`, for `aggregate` to turn into scores once summed."""
         pairs = zip(hypotheses, references, strict=True)
-        rows = [self._sentence(h + self.ending, r + self.ending) for h, r in pairs]
+        rows = [
+            [*self._errors(h, r), *self._overlaps(h + self.ending, r + self.ending)]
+            for h, r in pairs
+        ]
         return np.array(rows, dtype=float)
 
     def aggregate(self, sums: Counts) -> dict[str, Counts]:
-        n_sentences, rouge, words, characters = np.split(sums, [1, 2, 2 + 3 * _ORDERS], axis=1)
+        n_sentences, n_right, n_edits, n_words, rouge = sums[:, :5].T
+        words, characters = np.split(sums[:, 5:], [3 * _ORDERS], axis=1)
         words = words.reshape(-1, _ORDERS, 3)
         scores = {f"bleu{n}": self._bleu(words[:, :n]) for n in range(1, _ORDERS + 1)}
         scores["chrf"] = _chrf(characters)
-        scores["rouge_l"] = 100 * ratio(rouge, n_sentences)[:, 0]
+        scores["rouge_l"] = 100 * ratio(rouge, n_sentences)
+        scores["wer"] = 100 * n_edits / np.maximum(n_words, 1)
+        scores["accuracy"] = 100 * ratio(n_right, n_sentences)
         return scores
 
     def score(self, hypotheses: Sequence[str], references: Sequence[str]) -> dict[str, float]:
         sums = self.counts(hypotheses, references).sum(axis=0, keepdims=True)
         return {metric: float(values[0]) for metric, values in self.aggregate(sums).items()}
 
-    def _sentence(self, hypothesis: str, reference: str) -> list[float]:
+    def _errors(self, hypothesis: str, reference: str) -> list[float]:
+        """One sentence; whether it is right; the edits that make it so; the reference's words."""
+        tokenize = _tokenizer(self._wer_tokenize).tokenizer
+        ours = tokenize(hypothesis).split()
+        theirs = tokenize(reference).split()
+        return [1, ours == theirs, Levenshtein.distance(ours, theirs), len(theirs)]
+
+    def _overlaps(self, hypothesis: str, reference: str) -> list[float]:
         tokenize = _tokenizer(self.tokenize).tokenizer
         ours = tokenize(hypothesis)
         theirs = tokenize(reference)
-        counts = [1, _rouge_l(ours.split(), theirs.split(), self.rouge_is_f1)]
+        counts = [_rouge_l(ours.split(), theirs.split(), self.rouge_is_f1)]
         for order in range(1, _ORDERS + 1):
             our_ngrams, _ = extract_all_word_ngrams(ours, order, order)
             their_ngrams, _ = extract_all_word_ngrams(theirs, order, order)
@@ -91,28 +123,6 @@ PROTOCOLS = {
     "tspnet": Protocol("none", "none", rouge_is_f1=False),
     "tspnet+dot": Protocol("none", "none", rouge_is_f1=False, ending=" ."),
 }
-
-
-def constant_sentence(training: Sequence[str]) -> str:
-    """The training sentence that, said every time, has the best BLEU-4 on the training set."""
-    times_seen = Counter(training)
-    sentences = sorted(times_seen, key=lambda sentence: (-times_seen[sentence], sentence))
-    # at_least[ngram, k]: how many references have more than k of it, so clipping needs no pairs.
-    at_least: Counter[tuple[object, int]] = Counter()
-    for sentence, times in times_seen.items():
-        for ngram, count in extract_all_word_ngrams(sentence, 1, _ORDERS)[0].items():
-            at_least.update({(ngram, k): times for k in range(count)})
-    reference_length = sum(len(sentence.split()) for sentence in training)
-
-    def bleu(sentence: str) -> float:
-        right = [0] * _ORDERS
-        said = [0] * _ORDERS
-        for ngram, count in extract_all_word_ngrams(sentence, 1, _ORDERS)[0].items():
-            right[len(ngram) - 1] += sum(at_least[ngram, k] for k in range(count))
-            said[len(ngram) - 1] += count * len(training)
-        return BLEU.compute_bleu(right, said, said[0], reference_length, "exp").score
-
-    return max(sentences, key=bleu)
 
 
 @cache

@@ -1,60 +1,106 @@
 """Several translators' scores in one table."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 
-from sacrebleu.metrics.bleu import BLEU
-from sacrebleu.metrics.chrf import CHRF
-from sacrebleu.significance import PairedTest
-
-from unwritten_corpus.metrics.bootstrap import Estimate, estimate
+from unwritten_corpus.metrics.bootstrap import Counts, Estimate, estimate, paired_p_values, share
 from unwritten_corpus.metrics.scores import Entrant, Score
-from unwritten_corpus.metrics.translation import PROTOCOLS
+from unwritten_corpus.metrics.targets import wording
+from unwritten_corpus.metrics.translation import PROTOCOLS, Protocol
 
 Sentences = Mapping[str, str]
 """By clip id."""
 
+MAIN_PROTOCOL = "sacrebleu"
+UNSEEN = "test-unseen"
+
+FEWEST_CLIPS = 10
+"""A subset with fewer gets no interval and no p-value."""
+
+_TESTED = "bleu4", "chrf", "wer", "accuracy"
+
+
+@dataclass(frozen=True)
+class Contest:
+    """What systems are compared by, and what they must beat."""
+
+    headline: str = "bleu4"
+    baselines: Collection[Entrant] = ()
+    training: Collection[str] = ()
+    train_left_out: int = 0
+
 
 def translation_table(
-    said: Mapping[Entrant, Sentences], references: Mapping[str, Sentences], train_left_out: int = 0
+    said: Mapping[Entrant, Sentences],
+    references: Mapping[str, Sentences],
+    contest: Contest,
+    protocols: Mapping[str, Protocol] = PROTOCOLS,
 ) -> Iterator[Score]:
     """`references` is by subset. All systems are scored on the clips that they all translated.
 
-    Every system but the first also gets the p-values of its difference from the first.
+    Every system but the first gets the p-values of its difference from the first. Every one but
+    the baselines gets that of its difference from the strongest of those, in the headline.
     """
-    for subset, wanted in references.items():
+    trained_on = {wording(sentence) for sentence in contest.training}
+    test = references.get("test", {})
+    unseen = {name: text for name, text in test.items() if wording(text) not in trained_on}
+    for subset, wanted in {**references, UNSEEN: unseen}.items():
         if not wanted:
             continue
         names = [name for name in wanted if all(name in sentences for sentences in said.values())]
         theirs = [wanted[name] for name in names]
         ours = {entrant: [sentences[name] for name in names] for entrant, sentences in said.items()}
-        tests = paired_bootstrap([*ours.values()], theirs)
-        for (entrant, hypotheses), p_values in zip(ours.items(), tests, strict=True):
-            for name, protocol in PROTOCOLS.items():
-                estimates = {}
-                if names:
-                    estimates = estimate(protocol.counts(hypotheses, theirs), protocol.aggregate)
-                if name == "sacrebleu":
-                    estimates |= p_values
-                estimates["train_left_out"] = Estimate(train_left_out)
-                yield from entrant.rows(subset, name, estimates, len(names), len(wanted))
+        copied = {e: sum(wording(text) in trained_on for text in ours[e]) for e in said}
+        for name, protocol in protocols.items():
+            estimates: dict[Entrant, dict[str, Estimate]] = {entrant: {} for entrant in said}
+            if names:
+                counts = {entrant: protocol.counts(ours[entrant], theirs) for entrant in said}
+                estimates = {e: _estimates(counts[e], protocol, copied[e]) for e in said}
+                if name == MAIN_PROTOCOL and len(names) >= FEWEST_CLIPS:
+                    _add_p_values(estimates, counts, protocol, contest)
+            for entrant, own in estimates.items():
+                own["train_left_out"] = Estimate(contest.train_left_out)
+                yield from entrant.rows(subset, name, own, len(names), len(wanted))
 
 
-def paired_bootstrap(
-    systems: Sequence[Sequence[str]], references: Sequence[str]
-) -> list[dict[str, Estimate]]:
-    """sacreBLEU's test of each system against the first. One sentence is too few for it."""
-    if len(references) < 2:
-        return [{} for _ in systems]
-    metrics = {"bleu4": BLEU(force=True), "chrf": CHRF()}
-    named = [(str(k), hypotheses) for k, hypotheses in enumerate(systems)]
-    _, results = PairedTest(named, metrics, [references], test_type="bs")()
-    tested: list[dict[str, Estimate]] = [{} for _ in systems]
-    columns: list[Any] = [values for name, values in results.items() if name != "System"]
-    for metric, (first, *others) in zip(metrics, columns, strict=True):
-        for p_values, result in zip(tested[1:], others, strict=True):
-            # With no difference at all, sacreBLEU finds no resample beyond it, and says 0.001.
-            p_values[f"{metric}_p_value"] = Estimate(
-                1.0 if result.score == first.score else result.p_value
-            )
-    return tested
+def merit(metric: str, value: float) -> float:
+    """Higher is better, whatever the metric."""
+    return -value if metric == "wer" else value
+
+
+def strongest(values: Mapping[Entrant, float], among: Iterable[Entrant], metric: str) -> Entrant:
+    return max(among, key=lambda entrant: merit(metric, values[entrant]))
+
+
+def _estimates(counts: Counts, protocol: Protocol, n_copied: int) -> dict[str, Estimate]:
+    n_clips = len(counts)
+    if n_clips < FEWEST_CLIPS:
+        values = protocol.aggregate(counts.sum(axis=0, keepdims=True))
+        estimates = {metric: Estimate(float(value[0])) for metric, value in values.items()}
+        return estimates | {"copied": Estimate(100 * n_copied / n_clips)}
+    # An interval of no width would claim certainty.
+    estimates = {
+        metric: Estimate(found.value) if found.low == found.high else found
+        for metric, found in estimate(counts, protocol.aggregate).items()
+    }
+    n_right = round(estimates["accuracy"].value * n_clips / 100)
+    return estimates | {"accuracy": share(n_right, n_clips), "copied": share(n_copied, n_clips)}
+
+
+def _add_p_values(
+    estimates: Mapping[Entrant, dict[str, Estimate]],
+    counts: Mapping[Entrant, Counts],
+    protocol: Protocol,
+    contest: Contest,
+) -> None:
+    first, *others = counts
+    for entrant in others:
+        found = paired_p_values(counts[first], counts[entrant], protocol.aggregate)
+        estimates[entrant].update({f"{name}_p_value": Estimate(found[name]) for name in _TESTED})
+    if not contest.baselines:
+        return
+    headline = {entrant: own[contest.headline].value for entrant, own in estimates.items()}
+    rival = strongest(headline, contest.baselines, contest.headline)
+    for entrant in (entrant for entrant in counts if entrant not in contest.baselines):
+        found = paired_p_values(counts[entrant], counts[rival], protocol.aggregate)
+        estimates[entrant]["baseline_p_value"] = Estimate(found[contest.headline])

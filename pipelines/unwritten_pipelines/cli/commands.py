@@ -5,6 +5,7 @@ import json
 import logging
 import shlex
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -203,14 +204,21 @@ def score(
     hypotheses: Annotated[Path, typer.Argument(help="Translations, one on each line.")],
     references: Annotated[Path, typer.Argument(help="References, one on each line.")],
     protocol: Literal["sacrebleu", "tspnet", "tspnet+dot"] = "sacrebleu",
+    tokenize: Annotated[
+        Literal["13a", "intl", "zh", "char", "none"] | None,
+        typer.Option(help="sacreBLEU's tokenizer. By default it suits the references' script."),
+    ] = None,
 ) -> None:
-    """Print BLEU-1 to BLEU-4, chrF, ROUGE-L and their signature as JSON."""
+    """Print BLEU-1 to BLEU-4, chrF, ROUGE-L, WER, accuracy and their signature as JSON."""
     from unwritten_corpus.metrics.translation import PROTOCOLS
     from unwritten_corpus.text import read_parallel
 
-    scores = PROTOCOLS[protocol].score(*read_parallel(hypotheses, references))
+    ours, theirs = read_parallel(hypotheses, references)
+    rules = PROTOCOLS[protocol]
+    rules = replace(rules, tokenize=tokenize) if tokenize else rules.suited_to(theirs)
+    scores = rules.score(ours, theirs)
     rounded = {metric: round(value, 4) for metric, value in scores.items()}
-    print(json.dumps(rounded | {"signature": PROTOCOLS[protocol].signature}, indent=1))
+    print(json.dumps(rounded | {"signature": rules.signature}, indent=1))
 
 
 def _command(name: str, path: Path) -> str:

@@ -1,6 +1,7 @@
 """What the commands print. Users' text is never read as markup."""
 
 from collections.abc import Mapping, Sequence
+from textwrap import fill
 from typing import TextIO
 
 from rich import box
@@ -18,6 +19,7 @@ from unwritten_corpus.records import Problem
 from unwritten_corpus.text import tidy
 
 _NAMES_SHOWN, _REASONS_SHOWN = 6, 20
+_VERDICT_WIDTH = 100
 
 
 def print_table(title: str, rows: Sequence[Sequence[str]]) -> None:
@@ -41,8 +43,10 @@ def print_results(store: Store, stages: Sequence[Stage]) -> None:
         if not any(stage.key.startswith(f"{key}_") for key in keys):
             print()
             print_table(f"{stage.key}, in {store.folder(stage.key)}", provenance.summary)
+            if verdict := provenance.facts.get("verdict"):
+                print(fill(printable(str(verdict)), _VERDICT_WIDTH))
     if tables:
-        print("\n* marks the default system. Brackets give a 95% bootstrap interval.")
+        print("\n* marks the default system. Brackets give a 95% interval.")
     for stage, provenance in made:
         if stage.name == "review" and provenance.summary:
             print()

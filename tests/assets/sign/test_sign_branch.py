@@ -166,6 +166,7 @@ def test_experiments_share_features_and_one_table(project):
         "tspnet-joint": True,
         "wide": False,
         "slow": False,
+        "nearest": False,
         "constant": False,
     }
     assert len(list((project / "output/shapes/_tensorboard").glob("*/events.*"))) == 3

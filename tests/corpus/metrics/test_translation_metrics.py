@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 
 from helpers.projects import command
 from unwritten_corpus.errors import InputError
+from unwritten_corpus.metrics.constant import constant_sentence
 from unwritten_corpus.metrics.published import tspnet_figures
-from unwritten_corpus.metrics.scores import Entrant
-from unwritten_corpus.metrics.translation import PROTOCOLS, constant_sentence
-from unwritten_corpus.metrics.translation_table import translation_table
+from unwritten_corpus.metrics.targets import headline_metric
+from unwritten_corpus.metrics.translation import PROTOCOLS
+from unwritten_corpus.metrics.translation_table import merit
 
 WORDS = st.sampled_from(["später", "regen,", "και", "a", "Süd"])
 SENTENCES = st.lists(WORDS, min_size=1, max_size=7).map(" ".join)
@@ -61,19 +62,70 @@ def test_an_empty_hypothesis_counts_and_unequal_files_are_refused(tmp_path):
         command("score", hyp, ref)
 
 
-def test_the_table_tests_differences_and_counts_what_it_leaves_out():
-    references = {str(k): f"the sun {k} shines on us" for k in range(21)}
-    right = {name: text for name, text in references.items() if name != "0"}
-    said = {
-        Entrant("a", ""): right,
-        Entrant("same", ""): right,
-        Entrant("worse", ""): dict.fromkeys(right, "the sun"),
-    }
-    rows = translation_table(said, {"test": references})
-    found = {(s.system, s.metric): s.value for s in rows if s.protocol == "sacrebleu"}
-    assert (found["a", "items"], found["a", "left_out"]) == (20, 1)
-    assert found["same", "bleu4_p_value"] == 1
-    assert found["worse", "bleu4_p_value"] < 0.01
+def scored(folder, hypotheses, references, *options):
+    for name, lines in (("hyp", hypotheses), ("ref", references)):
+        (folder / name).write_text("\n".join(lines) + "\n", encoding="utf-8")
+    return json.loads(command("score", folder / "hyp", folder / "ref", *options).output)
+
+
+@pytest.mark.parametrize(
+    ("reference", "hypothesis", "tokenizer"),
+    [
+        ("他每天早上八点用iPhone看书。", "他每天早上七点用iPhone看书。", "zh"),
+        ("明日は東京で雨が降ります。", "明日は京都で雨が降ります。", "char"),
+        ("พรุ่งนี้ฝนจะตกหนัก ที่กรุงเทพตอนเย็น", "พรุ่งนี้ฝนจะตกเบา ที่กรุงเทพตอนเย็น", "char"),
+        ("我 明天 去 北京 看 朋友", "我 明天 去 上海 看 朋友", "13a"),
+        ("the sign 山 means a mountain", "the sign 山 means a hill", "13a"),
+        ("내일 서울에 비가 많이 옵니다", "내일 서울에 비가 많이 왔다", "13a"),
+    ],
+)
+def test_the_tokenizer_suits_the_script(tmp_path, reference, hypothesis, tokenizer):
+    same = scored(tmp_path, [reference], [reference])
+    assert (same["bleu4"], same["rouge_l"], same["wer"], same["accuracy"]) == (100, 100, 0, 100)
+    found = scored(tmp_path, [hypothesis], [reference])
+    theirs = sacrebleu.corpus_bleu([hypothesis], [[reference]], tokenize=tokenizer)
+    assert found["bleu4"] == pytest.approx(theirs.score, abs=1e-3)
+    assert f"|tok:{tokenizer}|" in found["signature"]
+    assert 0 < found["wer"] <= 20 and 80 <= found["rouge_l"] < 100
+    assert "tok:none" in scored(tmp_path, ["a"], [reference], "--tokenize", "none")["signature"]
+
+
+def test_chinese_gets_sacrebleus_figure(shared):
+    folder = shared / "cases/sign/chinese-bleu"
+    found = json.loads(command("score", folder / "hyp.txt", folder / "ref.txt").output)
+    assert found["bleu4"] == pytest.approx(89.7, abs=0.05)
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_wer_pools_edits_and_keeps_a_gloss_whole(protocol):
+    references = ["JOHN IX:1+ GO", "MARY BUY BOOK", "RAIN", "SUN"]
+    found = PROTOCOLS[protocol].score(["JOHN IX:2- GO", "MARY BOOK", "RAIN", "A B"], references)
+    assert (found["wer"], found["accuracy"]) == (100 * 4 / 8, 25)
+
+
+@pytest.mark.parametrize(
+    ("texts", "metric"),
+    [
+        (["book", "drink", "thank you"], "accuracy"),
+        (["thank you", "good morning", "how are you"] * 3, "accuracy"),
+        (["图书馆", "朋友", "天气"], "accuracy"),
+        (["JOHN CAN GO SHOP IX-1P", "fs-MARY BUY BOOK YESTERDAY"], "wer"),
+        (["rain later", "no wind today", "it will be cold"], "wer"),
+        (["IT WILL RAIN IN THE NORTH.", "THE WIND DROPS AT NIGHT."], "bleu4"),
+        (["今天的天气非常好。", "我们一起去图书馆看书吧。"], "bleu4"),
+    ],
+)
+def test_the_headline_suits_the_targets(texts, metric):
+    assert headline_metric(texts) == metric
+
+
+@given(st.lists(SENTENCES, min_size=1, max_size=8), st.sampled_from(["wer", "accuracy"]))
+def test_the_constant_is_the_best_by_the_headline(training, metric):
+    def value(sentence):
+        found = PROTOCOLS["tspnet"].score([sentence] * len(training), training)
+        return merit(metric, found[metric])
+
+    assert value(constant_sentence(training, metric)) == pytest.approx(max(map(value, training)))
 
 
 def test_the_published_figure_is_the_one_for_the_weights():

@@ -5,14 +5,17 @@ from dataclasses import dataclass, replace
 from unwritten_assets.common.report.page import outline
 from unwritten_assets.engine.handles import Asset
 from unwritten_assets.engine.stage import Graph
+from unwritten_assets.sign.clip_checks import clip_checks
 from unwritten_assets.sign.exports import exports
 from unwritten_assets.sign.features import Features
 from unwritten_assets.sign.graph.corpus import ClipAssets
 from unwritten_assets.sign.graph.features import add_features
+from unwritten_assets.sign.nearest import nearest_clips
 from unwritten_assets.sign.report import attention, report
+from unwritten_assets.sign.scores import ScoredModel, translation_scores
 from unwritten_assets.sign.settings import SignSettings, VocabularySettings
 from unwritten_assets.sign.training import Subwords, TrainedModel, translation_model, vocabulary
-from unwritten_assets.sign.translations import ScoredModel, translation_scores, translations
+from unwritten_assets.sign.translations import translations
 from unwritten_corpus.metrics.scores import Entrant
 from unwritten_corpus.outside import OutsideCode
 from unwritten_models.sign.settings import ModelSettings
@@ -34,10 +37,12 @@ def add_translation(graph: Graph, settings: SignSettings, corpus: ClipAssets) ->
         name: _add_model(graph, settings, corpus, subwords, name).scored
         for name in settings.experiments
     }
+    graph.add(clip_checks(corpus.clips, corpus.media))
+    nearest = graph.add(nearest_clips(main.features, corpus.splits))
     gold = corpus.clips, corpus.splits, corpus.sentences
     for name, scored in experiments.items():
-        graph.add(translation_scores([scored], *gold), name=f"translation_scores_{name}")
-    scores = graph.add(translation_scores([main.scored, *experiments.values()], *gold))
+        graph.add(translation_scores([scored], nearest, *gold), name=f"translation_scores_{name}")
+    scores = graph.add(translation_scores([main.scored, *experiments.values()], nearest, *gold))
     _add_results(graph, settings, corpus, main, scores)
 
 

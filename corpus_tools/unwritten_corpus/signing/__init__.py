@@ -1,0 +1,1 @@
+"""Where there is signing in video or keypoints, and where its sentences end."""
