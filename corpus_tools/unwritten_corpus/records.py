@@ -53,10 +53,18 @@ class Item:
 
 @dataclass(frozen=True, kw_only=True)
 class Clip(Item):
-    """A signed sentence: a video file or a folder of frames."""
+    """A signed sentence. Its media is a video, a folder of frames, or else what stands in."""
 
     signer: str = ""
     """Who signs it, if the corpus says."""
+    gloss: str = ""
+    """Its signs in order, with spaces between, if the corpus says."""
+    crop: Box | None = None
+    """Left, top, width and height of its signer, in pixels, if the corpus says."""
+    keypoints: str = ""
+    """Its file of keypoints, if it has one, relative to the corpus folder."""
+    features: str = ""
+    """Its file of precomputed features, if it has one, relative to the corpus folder."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -169,7 +169,9 @@ def _graphs_together(entries: dict[str, CorpusEntry], file: Path) -> list[Graph]
         for name, entry in entries.items()
         if isinstance(entry.settings, SpeechSettings)
     ]
-    graphs = [*sign_graphs({name: e.settings for name, e in entries.items()}, file), *speech]
+    settings = {name: entry.settings for name, entry in entries.items()}
+    contents = {name: entry.contents for name, entry in entries.items()}
+    graphs = [*sign_graphs(settings, contents, file), *speech]
     if len(speech) > 1:
         if COMPARISON in map(str.lower, entries):
             raise InputError(f'"{COMPARISON}" is the table that compares corpora. Rename that one.')

@@ -95,7 +95,8 @@ def read_corpus_settings(
     common = read_common_settings(table, path, name)
     kind = common.kind or _kind_by_keys(common, table)
     try:
-        source = dataclasses.replace(common.source, kind=kind)
+        has_folder = isinstance(table.get("features"), dict) and "path" in table["features"]
+        source = dataclasses.replace(common.source, kind=kind, has_feature_folder=has_folder)
         contents, trouble = Corpus(common.format, source).contents(), None
     except InputError as error:
         contents, trouble = recall(name) or Contents(kind or "speech"), error

@@ -71,6 +71,10 @@ experiments.luong.model.encoder = "rnn-luong"
 format = "table"
 path = "shapes/clips.csv"
 features = {{ path = "features", widths = [8], stride = 8 }}
+{_MODEL}
+[corpora.tracked]
+format = "table"
+path = "tracked/clips.csv"
 {_MODEL}"""
 
 
@@ -84,6 +88,7 @@ def write_fixed_project(folder):
     write_shapes(folder / "shapes", _N_CLIPS)
     write_shapes(folder / "signs", 2, seed=1)
     _write_tensors(folder)
+    _write_keypoints(folder / "tracked")
     _write(folder / "unwritten.toml", _PROJECT)
 
 
@@ -141,6 +146,14 @@ def _write_tensors(folder):
     config = transformers.Dinov2Config(image_size=32, patch_size=16, **sizes)
     transformers.Dinov2Model(config).save_pretrained(folder / "backbone")
     _write(folder / "backbone/preprocessor_config.json", "{}")
+
+
+def _write_keypoints(folder):
+    rows = "".join(f"{k}.npy,sign {k % 2},SIGN{k % 2}\n" for k in range(_N_CLIPS))
+    _write(folder / "clips.csv", f"keypoints,translation,gloss\n{rows}")
+    for k, points in enumerate(np.random.default_rng(0).normal(size=(_N_CLIPS, 12, 5, 2))):
+        points[k, :2] = np.nan
+        np.save(folder / f"{k}.npy", points.cumsum(axis=1))
 
 
 def _write(path, text):

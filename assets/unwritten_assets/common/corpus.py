@@ -16,7 +16,7 @@ from unwritten_corpus.corpora.base import Contents, Format, Source
 from unwritten_corpus.corpora.corrections.reading import exports_in, with_corrections
 from unwritten_corpus.errors import InputError, reaching
 from unwritten_corpus.progress import log, tracked
-from unwritten_corpus.records import Item, Problem, SignCorpus, SpeechCorpus, Utterance
+from unwritten_corpus.records import Clip, Item, Problem, SignCorpus, SpeechCorpus, Utterance
 from unwritten_corpus.storage.digests import content_digest, digest_of
 from unwritten_corpus.storage.memo import Memo
 from unwritten_corpus.text import legible
@@ -101,7 +101,7 @@ class CorpusFiles(Table[CorpusFile]):
     row = CorpusFile
 
 
-@recipe("corpus", makes=CorpusFiles, version=2)
+@recipe("corpus", makes=CorpusFiles, version=3)
 def corpus(step: Step, *, corpus: Corpus) -> Outcome:
     """The corpus's files, each with a digest of its content. Every result traces back to here."""
     memo, root = _digests(step), corpus.source.root
@@ -152,7 +152,8 @@ class MediaMemo:
 
     def key(self, item: Item) -> str:
         heard = (item.channel,) if isinstance(item, Utterance) else ()
-        return digest_of((*self._recipe, *heard), item.digest, item.start_s, item.end_s)
+        seen = (item.crop,) if isinstance(item, Clip) and item.crop else ()
+        return digest_of((*self._recipe, *heard, *seen), item.digest, item.start_s, item.end_s)
 
     def examine(
         self,

@@ -1,6 +1,7 @@
 """The clips of a corpus, and what decoding them shows."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -24,7 +25,7 @@ from unwritten_assets.engine.handles import Table
 from unwritten_assets.engine.stage import Outcome, Step, recipe
 from unwritten_assets.sign.traces import ThumbnailCache
 from unwritten_corpus.media.footage import Footage, FrameSurvey
-from unwritten_corpus.media.video import sample_frames
+from unwritten_corpus.media.video import Frame, sample_frames
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import VIDEO_FPS, Clip, SignCorpus
 from unwritten_corpus.splits.likeness import thumbnail
@@ -42,21 +43,21 @@ class VideoFrames(Table[Footage]):
     row = Footage
 
 
-@recipe("corpus", makes=Clips, version=2, checks=READER_CHECKS)
+@recipe("corpus", makes=Clips, version=3, checks=READER_CHECKS)
 def clips(step: Step, files: CorpusFiles, *, corpus: Corpus, needs_video: bool) -> Outcome:
-    """The signed sentences: each with its video, translation, signer and split."""
+    """The signed sentences: each with its video, translation, glosses, signer and split."""
     as_read = corpus.read()
     root = corpus.source.root
     assert isinstance(as_read, SignCorpus)
-    items = with_digests(step, root, as_read.clips) if needs_video else as_read.clips
+    # Digests say which clips are cut from one file. A folder of features has a file for each.
+    is_cut_here = not corpus.source.has_feature_folder
+    items = with_digests(step, root, as_read.clips) if is_cut_here else as_read.clips
     step.write(Clip, items)
     facts = {"signers": len({clip.signer for clip in items} - {""})}
     return Outcome(facts, [*as_read.problems, *item_problems(root, items, needs_video)])
 
 
-@recipe(
-    "video", makes=VideoFrames, version=_DECODING_VERSION, checks=[MEDIA_READABLE, USABLE_ITEMS]
-)
+@recipe("video", makes=VideoFrames, version=3, checks=[MEDIA_READABLE, USABLE_ITEMS])
 def video_frames(step: Step, clips: Clips, *, root: Path, framing: Framing) -> Outcome:
     """Every clip decoded and checked: upright, with square pixels, at 25 fps.
 
@@ -76,6 +77,7 @@ def video_frames(step: Step, clips: Clips, *, root: Path, framing: Framing) -> O
                     start_s=clip.start_s,
                     end_s=clip.end_s,
                     digest=clip.digest,
+                    crop=clip.crop,
                     **seen,
                 )
             )
@@ -96,19 +98,25 @@ def decoded(step: Step, frames: VideoFrames | None) -> dict[str, Footage]:
     return {clip.clip_id: clip for clip in step.read(frames)}
 
 
+def frames_of(root: Path, clip: Clip | Footage, framing: Framing) -> Iterator[Frame]:
+    """A clip's own crop overrules the corpus's."""
+    path, crop = root / clip.media, clip.crop or framing.crop
+    return sample_frames(path, clip.start_s, clip.end_s, folder_fps=framing.folder_fps, crop=crop)
+
+
 def strip(root: Path, clip: Footage, framing: Framing) -> list[pictures.Pixels]:
     """Small frames from the middle of each eighth of a clip, or of its first minute."""
     n_frames = min(clip.n_frames, 60 * VIDEO_FPS)
     wanted = Counter(int((k + 0.5) * n_frames / _SHEET_FRAMES) for k in range(_SHEET_FRAMES))
     size = max(1, round(_SHEET_HEIGHT * clip.width / clip.height)), _SHEET_HEIGHT
-    frames = sample_frames(root / clip.media, clip.start_s, clip.end_s, **asdict(framing))
+    frames = frames_of(root, clip, framing)
     shown = zip(range(n_frames), frames, strict=False)
     return [np.array(frame.image.resize(size)) for k, frame in shown for _ in range(wanted[k])]
 
 
 def _survey(root: Path, framing: Framing, thumbnails: ThumbnailCache, clip: Clip) -> dict[str, Any]:
     survey = FrameSurvey()
-    frames = sample_frames(root / clip.media, clip.start_s, clip.end_s, **asdict(framing))
+    frames = frames_of(root, clip, framing)
     thumbnails_in_order = [thumbnail(frame.image) for frame in survey.watch(frames)]
     thumbnails.put(survey.pixels, b"".join(thumbnails_in_order))
     width, height = survey.size

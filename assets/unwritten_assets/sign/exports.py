@@ -10,6 +10,7 @@ from unwritten_assets.sign.clips import Clips, VideoFrames, decoded
 from unwritten_assets.sign.translations import Translations
 from unwritten_corpus.annotations.cue_writing import write_webvtt
 from unwritten_corpus.media.footage import Footage
+from unwritten_corpus.media.kinds import is_array
 from unwritten_corpus.records import TRANSLATION_TIER, VIDEO_FPS, Clip
 from unwritten_corpus.tables.sheets import write_sheet
 
@@ -48,7 +49,9 @@ def exports(
         for name, row in said.items()
     }
     exporter = Exporter(step, corpus)
-    exporter.write(items, corpus.read().placements, [ResultTier("translation", tier)])
+    # An EAF needs a recording to play, whereas subtitles may be laid over one that is elsewhere.
+    playable = [exported for exported in items if not is_array(exported.item.media)]
+    exporter.write(playable, corpus.read().placements, [ResultTier("translation", tier)])
     for media, group in by_media(items).items():
         has_several_signers = len({exported.speaker for exported in group}) > 1
         cues = []

@@ -6,31 +6,22 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-import xxhash
 
 from unwritten_assets.common import pictures
-from unwritten_assets.common.corpus import MEDIA_READABLE, USABLE_ITEMS, none_usable
 from unwritten_assets.engine.handles import Asset, Chosen
 from unwritten_assets.engine.stage import Outcome, Step, recipe
-from unwritten_assets.sign.clips import Clips, VideoFrames
-from unwritten_corpus.errors import InputError
-from unwritten_corpus.progress import tracked
+from unwritten_assets.sign.clips import VideoFrames
 from unwritten_corpus.records import VIDEO_FPS, Problem
-from unwritten_corpus.storage.digests import content_digest, digest_of
 from unwritten_corpus.storage.files import link
 from unwritten_models.sign.features import extract
 from unwritten_models.sign.features.cache import FeatureCache
-from unwritten_models.sign.features.precomputed import read_precomputed, span_folders
 from unwritten_models.sign.features.preprocessing import Preprocessing
 from unwritten_models.sign.features.store import (
     StoredClip,
     clip_path,
     read_blocks,
-    write_features,
     write_index,
 )
-
-_READING_VERSION = 1
 
 
 class Weights(Asset):
@@ -96,57 +87,24 @@ def segment_features(
     stored, n_extracted = extract.extract_missing(
         root, footage, *backbone, preprocessing, cache, ray
     )
-    return _publish(step, cache, stored, n_extracted)
+    return publish_features(step, cache, stored, n_extracted)
 
 
-@recipe("features", makes=Features, version=_READING_VERSION, checks=[MEDIA_READABLE, USABLE_ITEMS])
-def precomputed_features(
-    step: Step, clips: Clips, *, path: Path, widths: tuple[int, ...], stride: int
-) -> Outcome:
-    """Features that were computed elsewhere, read from the TSPNet authors' layout."""
-    folders = span_folders(path, widths, stride)
-    cache = FeatureCache(step.cache / "features")
-    stored = []
-    problems = []
-    n_read = 0
-    for clip in tracked(step.read(clips), "clips read"):
-        files = [folder / f"{clip.id}.pt" for folder in folders]
-        digests = [content_digest(file, step.memo) for file in files]
-        memo_key = digest_of(_READING_VERSION, digests, widths, stride)
-        key = step.memo.get(memo_key)
-        cached = cache.find(key, clip.id, widths, stride) if key else None
-        try:
-            if not cached:
-                features = read_precomputed(files)
-                n_read += 1
-                # A .pt file holds its own name, so equal features are told by their values.
-                key = digest_of(
-                    xxhash.xxh3_128_hexdigest(features.tobytes()), features.shape, widths, stride
-                )
-                write_features(cache.path(key, clip.id), clip.id, [features], widths, stride)
-                if digests == [content_digest(file, step.memo) for file in files]:
-                    step.memo.put(memo_key, key)
-                cached = StoredClip(clip.id, key, len(features), widths, stride, features.shape[-1])
-            stored.append(cached)
-        except InputError as error:
-            problems.append(Problem(MEDIA_READABLE.name, clip.id, str(error)))
-    if odd := [clip for clip in stored if clip.dim != stored[0].dim]:
-        sizes = f"{stored[0].clip_id} has {stored[0].dim} and {odd[0].clip_id} has {odd[0].dim}"
-        raise InputError(f"{path}: features differ in their dimensions. {sizes}.")
-    problems += none_usable(stored, f"{path} has features for none of the clips")
-    return _publish(step, cache, stored, n_read, problems)
+def link_clips(step: Step, cache: FeatureCache, stored: Sequence[StoredClip]) -> None:
+    """Make the step's folder one that `FeatureStore` reads."""
+    for clip in stored:
+        link(cache.path(clip.key, clip.clip_id), clip_path(step.folder, clip.clip_id))
+    write_index(step.folder, stored)
 
 
-def _publish(
+def publish_features(
     step: Step,
     cache: FeatureCache,
     stored: Sequence[StoredClip],
     n_new: int,
     problems: Sequence[Problem] = (),
 ) -> Outcome:
-    for clip in stored:
-        link(cache.path(clip.key, clip.clip_id), clip_path(step.folder, clip.clip_id))
-    write_index(step.folder, stored)
+    link_clips(step, cache, stored)
     facts = {"clips": len(stored), "clips extracted": n_new}
     facts["rows"] = sum(clip.positions * len(clip.widths) for clip in stored)
     if not stored:

@@ -1,19 +1,18 @@
 """The report of a sign corpus, and the attention that it shows."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from unwritten_assets.common.report.page import Entry, Outline, media_name, write_report
 from unwritten_assets.engine.handles import Asset, Chosen, Table
 from unwritten_assets.engine.stage import Outcome, Step, recipe
-from unwritten_assets.sign.clips import Clips, VideoFrames, decoded
+from unwritten_assets.sign.clips import Clips, VideoFrames, decoded, frames_of
 from unwritten_assets.sign.features import Features
 from unwritten_assets.sign.splits import Splits
 from unwritten_assets.sign.training import MODEL, TrainedModel
 from unwritten_assets.sign.translations import Translations
 from unwritten_corpus.media.footage import Footage
-from unwritten_corpus.media.video import sample_frames
 from unwritten_corpus.media.video_writing import write_video
 from unwritten_corpus.outside import OutsideCode
 from unwritten_corpus.progress import tracked
@@ -119,7 +118,7 @@ def _preview(step: Step, root: Path, clip: Footage, framing: Framing) -> Path:
         scale = min(1, _PREVIEW_HEIGHT / clip.height)
         # H.264 needs even sides.
         width, height = (2 * max(1, round(scale * side / 2)) for side in (clip.width, clip.height))
-        frames = sample_frames(root / clip.media, clip.start_s, clip.end_s, **asdict(framing))
+        frames = frames_of(root, clip, framing)
         with atomically(path) as draft:
             write_video(draft, (frame.image.resize((width, height)) for frame in frames))
         step.memo.put(clip.pixels, file_digest(path))

@@ -27,6 +27,7 @@ from unwritten_assets.common.settings import (
     outside_code,
     resolve,
 )
+from unwritten_corpus.corpora.base import Source
 from unwritten_corpus.outside import OutsideCode, names_code
 from unwritten_corpus.records import VIDEO_FPS
 from unwritten_models.sign.features.preprocessing import Framing, Preprocessing
@@ -182,10 +183,10 @@ class Experiment(Section):
 
 class SignSettings(CorpusSettings, Experiment):
     frame_rate: Annotated[float, Field(ge=1, le=1000)] = VIDEO_FPS
-    """The frames a second of a clip that is a folder of pictures."""
+    """The frames a second of a clip that is a folder of pictures, or keypoints in a `.npy`."""
     crop: tuple[NonNegativeInt, NonNegativeInt, Count, Count] | None = None
     """`[left, top, width, height]` in pixels of the upright picture. With none, all of it is
-    used."""
+    used. A clip's `crop` column overrules it."""
     splits: HoldOut = HoldOut()
     """[Which clips are held out](sign.md#splits)."""
     features: FeatureSettings = FeatureSettings()
@@ -240,6 +241,10 @@ class SignSettings(CorpusSettings, Experiment):
         _refuse_idle(self, self.finetune, "the corpus is for fine-tuning", translating)
         _refuse_idle(self, self.features.path, "features are precomputed", {"crop", "frame_rate"})
         return self
+
+    @property
+    def source(self) -> Source:
+        return replace(super().source, has_feature_folder=bool(self.features.path))
 
     @property
     def systems(self) -> dict[str, Experiment]:

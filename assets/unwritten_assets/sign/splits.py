@@ -37,6 +37,8 @@ class TrainingSentence:
     """train or dev. Test sentences are not here."""
     text: str
     """The clip's translation."""
+    gloss: str = ""
+    """The clip's glosses, if it has any."""
 
 
 class Splits(Table[Assignment]):
@@ -87,7 +89,7 @@ def splits(
     if isinstance(media, VideoFrames):
         traces = traces_of_video(step.path(media))
     else:
-        traces = traces_of_features(step.path(media), step.memo)
+        traces = traces_of_features(step.path(media), step.memo, clips)
     signers = held_out_signers(clips, dev_signers, test_signers)
     problems = list(_over_limits(clips, traces, stride))
     left_out = {clip.id: "its media cannot be read" for clip in clips if clip.id not in traces}
@@ -116,15 +118,15 @@ def splits(
     return Outcome(counts, problems, pictures.bars("clips", counts))
 
 
-@recipe("splits", makes=TrainingSentences, version=1)
+@recipe("splits", makes=TrainingSentences, version=2)
 def training_sentences(step: Step, clips: Clips, splits: Splits) -> Outcome:
-    """The translations of the train and dev clips. Those of the test set reach scoring only."""
-    texts = {clip.id: clip.translation for clip in step.read(clips)}
+    """The translations and glosses of the train and dev clips. The test set's reach no model."""
+    texts = {clip.id: (clip.translation, clip.gloss) for clip in step.read(clips)}
     rows = sorted(step.read(splits), key=lambda row: row.clip_id)
     usable = (row for row in rows if row.split in ("train", "dev") and not row.left_out)
     step.write(
         TrainingSentence,
-        [TrainingSentence(row.clip_id, row.split, texts[row.clip_id]) for row in usable],
+        [TrainingSentence(row.clip_id, row.split, *texts[row.clip_id]) for row in usable],
     )
     return Outcome()
 
@@ -132,6 +134,12 @@ def training_sentences(step: Step, clips: Clips, splits: Splits) -> Outcome:
 def texts_of(step: Step, sentences: TrainingSentences, split: str) -> dict[str, str]:
     """The sentences of one split, by clip id."""
     return {row.clip_id: row.text for row in step.read(sentences) if row.split == split}
+
+
+def glosses_of(step: Step, sentences: TrainingSentences, split: str) -> dict[str, str]:
+    """The glosses of those clips of one split that have any, by clip id."""
+    rows = step.read(sentences)
+    return {row.clip_id: row.gloss for row in rows if row.split == split and row.gloss}
 
 
 def _draw(

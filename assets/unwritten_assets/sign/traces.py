@@ -1,7 +1,7 @@
-"""What each clip is known by: thumbnails of its frames, or digests of its precomputed features."""
+"""What each clip is known by: thumbnails of its frames, or digests of its keypoints or features."""
 
 import base64
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from unwritten_assets.engine.provenance import Provenance
 from unwritten_assets.engine.stage import Step
 from unwritten_corpus.media.footage import Footage
-from unwritten_corpus.records import VIDEO_FPS
+from unwritten_corpus.records import VIDEO_FPS, Clip
 from unwritten_corpus.splits.copies import Trace
 from unwritten_corpus.splits.likeness import (
     SIGNATURE_BYTES,
@@ -77,9 +77,10 @@ def traces_of_video(folder: Path) -> dict[str, Trace]:
     return {trace.clip_id: trace for trace in _of_video(folder)}
 
 
-def traces_of_features(folder: Path, memo: Memo) -> dict[str, Trace]:
-    """By id, where there is no video."""
-    return {trace.clip_id: trace for trace in _of_features(FeatureStore(folder), memo)}
+def traces_of_features(folder: Path, memo: Memo, clips: Sequence[Clip]) -> dict[str, Trace]:
+    """By id, from keypoints or precomputed features."""
+    by_id = {clip.id: clip for clip in clips}
+    return {trace.clip_id: trace for trace in _of_features(FeatureStore(folder), memo, by_id)}
 
 
 def stored_thumbnails(folder: Path) -> Iterator[tuple[Footage, Thumbnails]]:
@@ -104,19 +105,22 @@ def _of_video(folder: Path) -> Iterator[Trace]:
         )
 
 
-def _of_features(store: FeatureStore, memo: Memo) -> Iterator[Trace]:
+def _of_features(store: FeatureStore, memo: Memo, clips: Mapping[str, Clip]) -> Iterator[Trace]:
     for clip in store.clips.values():
         if not (encoded := memo.get(clip.key)):
             # Trimming a clip changes the fewest windows of the narrowest width.
-            signatures = exact_signatures(store.read(clip.clip_id)[:, 0])
+            values = store.read(clip.clip_id)[:, 0]
+            # A frame in which no point was seen is like every other such frame.
+            signatures = exact_signatures(values) * np.isfinite(values).any(axis=1)[:, None]
             encoded = base64.b64encode(signatures.tobytes()).decode()
             memo.put(clip.key, encoded)
         rows = np.frombuffer(base64.b64decode(encoded), np.uint8)
+        source = clips[clip.clip_id]
         yield Trace(
             clip_id=clip.clip_id,
             content=clip.key,
-            recording="",
-            start_s=0,
+            recording=source.digest,
+            start_s=(source.start_s or 0) if source.digest else 0,
             signatures=rows.reshape(-1, SIGNATURE_BYTES),
             row_s=clip.stride / VIDEO_FPS,
         )

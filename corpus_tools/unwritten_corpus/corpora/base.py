@@ -10,6 +10,7 @@ from unwritten_corpus.records import SignCorpus, SpeechCorpus
 from unwritten_corpus.spelling import Conventions
 
 Kind = Literal["sign", "speech"]
+Signing = Literal["video", "keypoints", "features"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Source:
     annotation files by name, and `media` is another folder in which to look for recordings.
     `columns` has the name of a table's column for each role, or "" for none. `others` are the
     files and folders that other keys name, such as features, which are not to be called unused.
+    With `has_feature_folder`, clips are found there by their ids, and need no media.
     """
 
     path: Path
@@ -45,6 +47,7 @@ class Source:
     split_files: Mapping[str, Path] = field(default_factory=dict, hash=False)
     conventions: Conventions = field(default_factory=Conventions)
     others: tuple[Path, ...] = field(default=(), compare=False)
+    has_feature_folder: bool = field(default=False, compare=False)
 
     @property
     def root(self) -> Path:
@@ -67,6 +70,8 @@ class Contents:
     """Whether `SpeechCorpus.untimed` may have any text. `transcriptions` is then true too."""
     corrections: bool = False
     """Whether an export has been put back. No reader need say."""
+    signing: Signing = "video"
+    """What a sign corpus is learned from: each clip's media, or the file in this field of it."""
 
 
 @dataclass(frozen=True)

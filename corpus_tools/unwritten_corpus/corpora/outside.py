@@ -92,7 +92,7 @@ def _check_fields(record: Any) -> None:
         value, kinds = getattr(record, name), get_args(hint) or (hint,)
         if get_origin(hint) is tuple or (value is None and type(None) in kinds):
             continue
-        wanted = {float: Real, int: Integral}.get(kinds[0], kinds[0])
+        wanted = {float: Real, int: Integral}.get(kinds[0], get_origin(kinds[0]) or kinds[0])
         if not isinstance(value, wanted):
             owner = next(iter(vars(record).values()))
             raise TypeError(
@@ -116,7 +116,10 @@ def _check_items(items: Sequence[Item], kind: type[Item]) -> None:
 
 def _contents_of(corpus: SignCorpus | SpeechCorpus) -> Contents:
     if isinstance(corpus, SignCorpus):
-        return Contents("sign")
+        if any(clip.keypoints for clip in corpus.clips):
+            return Contents("sign", signing="keypoints")
+        has_features = any(clip.features for clip in corpus.clips)
+        return Contents("sign", signing="features" if has_features else "video")
     tiers = {interval.tier for interval in corpus.times}
     return Contents(
         "speech",
@@ -135,5 +138,8 @@ def _all_files(read: Callable[[Source], SignCorpus | SpeechCorpus], source: Sour
     if source.path.is_dir():
         files = {entry.path for entry in walk(source.path) if entry.kind is EntryKind.FILE}
     corpus = read(source)
-    items = corpus.clips if isinstance(corpus, SignCorpus) else corpus.utterances
-    return sorted(files | {source.root / item.media for item in items})
+    if isinstance(corpus, SignCorpus):
+        names = {name for c in corpus.clips for name in (c.media, c.keypoints, c.features) if name}
+    else:
+        names = {item.media for item in corpus.utterances}
+    return sorted(files | {source.root / name for name in names})

@@ -12,6 +12,7 @@ from unwritten_corpus.tables.grids import read_grid
 from unwritten_corpus.text import tidy
 
 _COLUMNS = "name", "speaker", "translation"
+_GLOSS = "orth"
 
 
 def contents(source: Source) -> Contents:
@@ -27,7 +28,7 @@ def read(source: Source) -> SignCorpus:
     account, clips = Account(source), dict[str, Clip]()
     for split, path in _tables(source.path).items():
         grid = read_grid(path, _COLUMNS, source.encoding)
-        places = fixed_places(grid, _COLUMNS)
+        places = fixed_places(grid, [*_COLUMNS, *([_GLOSS] if grid.places(_GLOSS) else [])])
         account_for_grid(grid, places, account)
         for row in rows_of(grid, places):
             with account.trying(row.name(account)):
@@ -41,6 +42,7 @@ def read(source: Source) -> SignCorpus:
                     translation=tidy(row["translation"]),
                     split=split,
                     signer=row["speaker"],
+                    gloss=tidy(row[_GLOSS]),
                 )
     return SignCorpus(tuple(clips.values()), account.problems)
 

@@ -14,7 +14,7 @@ Places = Mapping[str, int]
 
 _TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d*[.,]?\d+(?:e[-+]?\d{1,2})?)", re.IGNORECASE)
 _SENTENCES = ("translation", "transcription")
-_FREE_TEXT = (*_SENTENCES, "signer", "speaker")
+_FREE_TEXT = (*_SENTENCES, "signer", "speaker", "gloss")
 
 
 def parse_time(cell: str) -> float | None:

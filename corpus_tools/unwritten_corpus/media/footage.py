@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import xxhash
 
 from unwritten_corpus.media.video import Frame
+from unwritten_corpus.records import Box
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +33,8 @@ class Footage:
     """The number of frames sampled."""
     frame_times_s: tuple[float, ...]
     """When each sampled frame appears in the source video, in seconds."""
+    crop: Box | None = None
+    """The clip's own crop, which overrules the corpus's."""
 
 
 class FrameSurvey:

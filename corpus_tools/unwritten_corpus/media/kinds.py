@@ -19,10 +19,12 @@ _VIDEO = (
     *(".ogv", ".flv", ".mxf", ".dv", ".vob"),
 )
 _PREFERENCE = {suffix: k for k, suffix in enumerate((*_AUDIO, *_VIDEO))}
+FEATURE_SUFFIXES = (".npy", ".pt", ".pth")
+_ARRAYS = (".pose", *FEATURE_SUFFIXES)
 # Corpora hold these by the thousand, so FFmpeg is not asked about them.
 _NEVER_MEDIA = (
     *(".eaf", ".textgrid", ".srt", ".vtt", ".txt", ".lab", ".csv", ".tsv", ".xlsx", ".xml"),
-    *(".json", ".md", ".pdf", ".docx", ".zip", ".npy", ".pt", ".pose", ".parquet", ".py"),
+    *(".json", ".md", ".pdf", ".docx", ".zip", *_ARRAYS, ".parquet", ".py"),
     *(".flextext", ".meta", ".session"),
 )
 
@@ -32,6 +34,11 @@ def kind_by_name(name: str | Path) -> MediaKind | None:
     if suffix in _AUDIO:
         return "audio"
     return "video" if suffix in _VIDEO else None
+
+
+def is_array(name: str | Path) -> bool:
+    """Whether it is named as a file of keypoints or features, which stand in for video."""
+    return Path(name).suffix.lower() in _ARRAYS
 
 
 def media_kind(path: Path) -> MediaKind | None:

@@ -73,4 +73,4 @@ def _schema(kind: type) -> pa.Schema:
 def _arrow_type(hint: Any) -> pa.DataType:
     if typing.get_origin(hint) is tuple:
         return pa.list_(_arrow_type(typing.get_args(hint)[0]))
-    return _SCALARS[typing.get_args(hint)[0] if isinstance(hint, UnionType) else hint]
+    return _arrow_type(typing.get_args(hint)[0]) if isinstance(hint, UnionType) else _SCALARS[hint]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
@@ -20,10 +20,15 @@ def is_absolute(typed: str) -> bool:
 
 
 class PathFinder:
-    """Letter case and Unicode form never matter. Each folder is listed at most once."""
+    """Letter case and Unicode form never matter. Each folder is listed at most once.
 
-    def __init__(self, search_in: Sequence[Path] = ()) -> None:
-        self._search_in = search_in
+    `is_wanted` says which files count as recordings, and so are found by their name alone.
+    """
+
+    def __init__(
+        self, search_in: Sequence[Path] = (), is_wanted: Callable[[Path], object] = media_kind
+    ) -> None:
+        self._search_in, self._is_wanted = search_in, is_wanted
         self._listings: dict[Path, tuple[dict[str, list[Path]], dict[str, list[Path]]]] = {}
 
     def follow(self, folder: Path, typed: str) -> list[Path]:
@@ -66,7 +71,7 @@ class PathFinder:
         by_name, by_stem = self._listing(parent)
         if named := by_name.get(fold(part)):
             return [path for path in named if is_there(path)]
-        recordings = (path for path in by_stem.get(fold(part), ()) if media_kind(path))
+        recordings = (path for path in by_stem.get(fold(part), ()) if self._is_wanted(path))
         return [path for path in _best_forms(recordings) if is_there(path)] if is_last else []
 
     def _listing(self, folder: Path) -> tuple[dict[str, list[Path]], dict[str, list[Path]]]:
@@ -84,7 +89,7 @@ class PathFinder:
         for top in self._search_in:
             for entry in walk(top, strict=False, depth=_SEARCH_DEPTH):
                 path = entry.path
-                if entry.kind is EntryKind.FILE and media_kind(path):
+                if entry.kind is EntryKind.FILE and self._is_wanted(path):
                     folders = [fold(part) for part in path.parent.relative_to(top).parts]
                     for name in {fold(path.name), fold(path.stem)}:
                         index.setdefault(name, []).append((folders, path))

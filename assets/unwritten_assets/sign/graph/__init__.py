@@ -10,22 +10,31 @@ from unwritten_assets.sign.graph.features import add_finetuning
 from unwritten_assets.sign.graph.translation import add_translation
 from unwritten_assets.sign.locks import LockPlace, lock_place
 from unwritten_assets.sign.settings import FINETUNED, SignSettings
+from unwritten_corpus.corpora.base import Contents, Signing
 
 
-def sign_graphs(corpora: Mapping[str, CorpusSettings], project_file: Path) -> list[Graph]:
+def sign_graphs(
+    corpora: Mapping[str, CorpusSettings], contents: Mapping[str, Contents], project_file: Path
+) -> list[Graph]:
     """A project's sign corpora. They are built together, as one may use another's weights."""
     signed = {name: own for name, own in corpora.items() if isinstance(own, SignSettings)}
     return [
-        sign_graph(name, settings, lock_place(project_file, name, corpora), _users_of(name, signed))
+        sign_graph(
+            name,
+            settings,
+            contents[name].signing,
+            lock_place(project_file, name, corpora),
+            _users_of(name, signed),
+        )
         for name, settings in signed.items()
     ]
 
 
 def sign_graph(
-    name: str, settings: SignSettings, lock: LockPlace, tuned_for: tuple[str, ...]
+    name: str, settings: SignSettings, signing: Signing, lock: LockPlace, tuned_for: tuple[str, ...]
 ) -> Graph:
     graph = Graph(name)
-    corpus = add_corpus(graph, settings, lock, tuned_for)
+    corpus = add_corpus(graph, settings, signing, lock, tuned_for)
     if settings.finetune:
         add_finetuning(graph, settings, corpus, settings.finetune)
     else:

@@ -1,4 +1,4 @@
-"""The clips of a sign corpus, their video or precomputed features, and their splits."""
+"""The clips of a sign corpus, their video, keypoints or features, and their splits."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,9 +6,11 @@ from pathlib import Path
 from unwritten_assets.common.corpus import Corpus, CorpusFiles, corpus
 from unwritten_assets.engine.stage import Graph
 from unwritten_assets.sign.clips import Clips, VideoFrames, clips, video_frames
-from unwritten_assets.sign.features import Features, precomputed_features
+from unwritten_assets.sign.features import Features
+from unwritten_assets.sign.keypoints import KeypointFrames, keypoints
 from unwritten_assets.sign.locks import LockPlace
-from unwritten_assets.sign.settings import FeatureSettings, SignSettings
+from unwritten_assets.sign.precomputed import precomputed_features
+from unwritten_assets.sign.settings import SignSettings
 from unwritten_assets.sign.splits import (
     OtherCorpus,
     Splits,
@@ -16,8 +18,10 @@ from unwritten_assets.sign.splits import (
     splits,
     training_sentences,
 )
-from unwritten_corpus.storage.files import visible_files
-from unwritten_models.sign.features.precomputed import span_folders
+from unwritten_corpus.corpora.base import Signing
+from unwritten_corpus.media.kinds import is_array
+from unwritten_models.sign.features.feature_folders import feature_files
+from unwritten_models.sign.features.precomputed import files_by_width
 
 
 @dataclass(frozen=True)
@@ -35,18 +39,24 @@ class ClipAssets:
 
 
 def add_corpus(
-    graph: Graph, settings: SignSettings, lock: LockPlace, tuned_for: tuple[str, ...]
+    graph: Graph,
+    settings: SignSettings,
+    signing: Signing,
+    lock: LockPlace,
+    tuned_for: tuple[str, ...],
 ) -> ClipAssets:
     source = Corpus(settings.format, settings.source)
-    precomputed = settings.features.path
+    signing = "features" if settings.features.path else signing
     files = graph.add(corpus(corpus=source), watches=source.watched)
     clip_table = graph.add(
-        clips(files, corpus=source, needs_video=not precomputed), watches=source.watched
+        clips(files, corpus=source, needs_video=signing == "video"), watches=source.watched
     )
 
     media: VideoFrames | Features
-    if precomputed:
-        media = _add_precomputed(graph, clip_table, precomputed, settings.features)
+    if signing == "features":
+        media = _add_precomputed(graph, clip_table, settings)
+    elif signing == "keypoints":
+        media = _add_keypoints(graph, clip_table, settings)
     else:
         framing = settings.preprocessing.framing
         media = graph.add(video_frames(clip_table, root=settings.source.root, framing=framing))
@@ -72,15 +82,33 @@ def add_corpus(
     return ClipAssets(source, files, clip_table, media, split_table, sentences)
 
 
-def _add_precomputed(
-    graph: Graph, clip_table: Clips, path: Path, chosen: FeatureSettings
-) -> Features:
-    def feature_files() -> list[Path]:
-        folders = span_folders(path, chosen.widths, chosen.stride)
-        return [file for folder in folders for file in visible_files(folder)]
+def _add_precomputed(graph: Graph, clip_table: Clips, settings: SignSettings) -> Features:
+    """From the folder that the settings give, or else from the files that the clips name."""
+    chosen, source = settings.features, Corpus(settings.format, settings.source)
+    widths, stride = chosen.widths, chosen.stride
 
-    return graph.add(
-        precomputed_features(clip_table, path=path, widths=chosen.widths, stride=chosen.stride),
-        name="segment_features",
-        watches=feature_files,
+    def watched() -> list[Path]:
+        if chosen.path:
+            return feature_files(chosen.path)
+        named = filter(is_array, source.files())
+        return [file for path in named for file in files_by_width(path, widths, stride)]
+
+    call = precomputed_features(
+        clip_table,
+        path=chosen.path or settings.source.root,
+        widths=widths,
+        stride=stride,
+        by_column=not chosen.path,
     )
+    return graph.add(call, name="segment_features", watches=watched)
+
+
+def _add_keypoints(graph: Graph, clip_table: Clips, settings: SignSettings) -> KeypointFrames:
+    source = Corpus(settings.format, settings.source)
+    call = keypoints(
+        clip_table,
+        root=settings.source.root,
+        frame_rate=float(settings.frame_rate),
+        stride=settings.features.stride,
+    )
+    return graph.add(call, watches=lambda: [*filter(is_array, source.files())])

@@ -10,6 +10,7 @@ from unwritten_assets.sign.exports import exports
 from unwritten_assets.sign.features import Features
 from unwritten_assets.sign.graph.corpus import ClipAssets
 from unwritten_assets.sign.graph.features import add_features
+from unwritten_assets.sign.keypoints import KeypointFrames
 from unwritten_assets.sign.nearest import nearest_clips
 from unwritten_assets.sign.report import attention, report
 from unwritten_assets.sign.scores import ScoredModel, translation_scores
@@ -91,6 +92,8 @@ def _add_model(
     )
 
     input_name = "video" if corpus.video else "precomputed"
+    if isinstance(corpus.media, KeypointFrames):
+        input_name = "keypoints"
     if settings.features.kind == "simulated":
         input_name = "simulated"
     scored = ScoredModel(

@@ -4,21 +4,29 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, combinations
 from pathlib import Path
 
+import numpy as np
+
 from unwritten_corpus.annotations.tier_roles import USUAL_NAMES
 from unwritten_corpus.corpora.rows import Places, parse_time
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.media.kinds import kind_by_name, media_kind
+from unwritten_corpus.media.arrays import open_npy
+from unwritten_corpus.media.kinds import is_array, kind_by_name, media_kind
 from unwritten_corpus.splits.names import split_named
 from unwritten_corpus.tables.grids import Grid
 from unwritten_corpus.text import fold
 
 RANGE = re.compile(r"\[?([\d:.,]*\d)\s*(?:-+>?|[–—]|to)\s*(\d[\d:.,]*)\]?")
 """A start and an end in one cell."""
+
+ARRAY_ROLES = ("keypoints", "features")
+MEDIA_ROLES = ("video", "audio", *ARRAY_ROLES)
+"""The first of these that a table has gives its items' media."""
 
 _WORDS = {
     "start": "start begin beginning onset tmin xmin inicio comienzo debut anfang beginn "
@@ -31,6 +39,9 @@ _WORDS = {
     "split": "split splits partition subset",
     "video": "video clip mp4 film movie frames",
     "audio": "audio wav sound recording",
+    "keypoints": "keypoints keypoint pose poses landmarks skeleton joints kps",
+    "features": "features feature feats feat embeddings embedding",
+    "gloss": "gloss glosses glosse glossen glosa orth",
     "media": "path file filename filepath media",
     "person": "speaker signer participant client spk consultant locuteur hablante sprecher",
     "id": "id name key utt uttid",
@@ -93,12 +104,22 @@ def propose(grid: Grid, settled: Places, closed: Collection[str], locate: Locate
     """
     proposal = _Proposal(grid, settled, closed)
     if locate:
+        proposal.add_arrays(locate)
         proposal.add_media(locate)
     proposal.add_split()
     proposal.add_times()
     if locate:
         proposal.add_texts_and_names()
     return proposal.places
+
+
+def media_place(places: Places) -> int | None:
+    return next((places[role] for role in MEDIA_ROLES if role in places), None)
+
+
+def names_arrays(grid: Grid, place: int) -> bool:
+    """Whether a column's cells are mostly named as files of keypoints or features."""
+    return _Column(place, "", grid.column(place)[:_ROWS_SAMPLED]).mostly(is_array)
 
 
 def likely_times_per_second(grid: Grid, places: Places) -> float | None:
@@ -143,8 +164,25 @@ class _Proposal:
             for place, name in enumerate(grid.header)
         ]
 
+    def add_arrays(self, locate: Locate) -> None:
+        if {"audio", *ARRAY_ROLES} & self.places.keys():
+            return
+        free = self._free()
+        candidates = [column for column in free if column.mostly(is_array)]
+        candidates += [column for column in free if any(map(column.is_called, ARRAY_ROLES))]
+        if not self._media():
+            # An id names a file too, if the file is named for it.
+            ids = (c for c in self._columns if c in free or c.place == self.places.get("id"))
+            candidates += [c for c in ids if c.filled and c.is_called("id") and c.is_distinct]
+        for column in candidates:
+            path = [*locate(column.filled[0]), Path(column.filled[0])][0]
+            if is_array(path):
+                called = next((role for role in ARRAY_ROLES if column.is_called(role)), None)
+                self._assign(called or _likely_array_role(path), column)
+                return
+
     def add_media(self, locate: Locate) -> None:
-        if self._media():
+        if {"video", "audio"} & self.places.keys():
             return
 
         def fit(column: _Column) -> tuple[bool, bool, bool]:
@@ -156,6 +194,8 @@ class _Proposal:
 
         fits = {column.place: fit(column) for column in self._free()}
         if not fits or not any(max(fits.values())):
+            return
+        if self._media() and not max(fits.values())[0]:
             return
         column = self._columns[max(fits, key=fits.__getitem__)]
         example = column.filled[0]
@@ -211,7 +251,7 @@ class _Proposal:
             self._assign("start", next((c for c in numbers if c.is_called("times")), None))
 
     def add_texts_and_names(self) -> None:
-        is_sign = "video" in self.places
+        is_sign = bool({"video", *ARRAY_ROLES} & self.places.keys())
         if not {"signer", "speaker"} & self.places.keys():
             self._assign("signer" if is_sign else "speaker", self._called("person"))
         ids = [c for c in self._free() if c.is_called("id") and c.is_distinct]
@@ -220,6 +260,10 @@ class _Proposal:
         if not is_sign:
             self._assign("transcription", self._called("transcription", is_text=True))
         self._assign("translation" if is_sign else "transcription", self._called("text", True))
+        if is_sign:
+            # Where glosses are the only text, they are what there is to translate into.
+            self._assign("translation", self._called("gloss", is_text=True))
+            self._assign("gloss", self._called("gloss", is_text=True))
 
     def _called(self, role: str, is_text: bool = False) -> _Column | None:
         """The one with the shortest name: `sentence` rather than `sentence_domain`."""
@@ -229,7 +273,7 @@ class _Proposal:
         return min(fitting, key=lambda column: len(column.words), default=None)
 
     def _media(self) -> _Column | None:
-        place = self.places.get("video", self.places.get("audio"))
+        place = media_place(self.places)
         return None if place is None else self._columns[place]
 
     def _free(self) -> list[_Column]:
@@ -239,6 +283,18 @@ class _Proposal:
     def _assign(self, role: str, column: _Column | None) -> None:
         if column and role not in self.places and role not in self._closed:
             self.places[role] = column.place
+
+
+def _likely_array_role(path: Path) -> str:
+    """Features have one vector for each moment, and keypoints a few values for each point."""
+    if path.suffix.lower() != ".npy":
+        return "keypoints" if path.suffix.lower() == ".pose" else "features"
+    with suppress(InputError):
+        array = open_npy(path)
+        if (array.ndim > 2 and array.shape[-1] in (2, 3, 4)) or np.isnan(array[:100]).any():
+            return "keypoints"
+    folder = _Column(0, path.parent.name, ())
+    return "keypoints" if folder.is_called("keypoints") else "features"
 
 
 def _is_split_name(cell: str) -> bool:

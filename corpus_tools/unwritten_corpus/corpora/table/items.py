@@ -8,14 +8,15 @@ from dataclasses import dataclass, field
 
 from unwritten_corpus.corpora.annotated.items import item_id
 from unwritten_corpus.corpora.rows import Row, parse_time
-from unwritten_corpus.corpora.table.column_roles import RANGE
+from unwritten_corpus.corpora.table.column_roles import MEDIA_ROLES, RANGE
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.media.kinds import kind_by_name
-from unwritten_corpus.records import MAX_UTTERANCE_CHARS, Item
+from unwritten_corpus.media.kinds import is_array, kind_by_name
+from unwritten_corpus.records import MAX_UTTERANCE_CHARS, Box, Item
 from unwritten_corpus.splits.names import split_named
 from unwritten_corpus.text import fold, tidy, unescape
 
 _GROUPED, _LEAST_S = re.compile(r"[1-9]\d?[.,]\d{3}"), 0.05
+_PIXELS = re.compile(r"[0-9]{1,5}(\.[0-9]*)?")
 
 
 def text_of(row: Row, role: str) -> str:
@@ -23,7 +24,22 @@ def text_of(row: Row, role: str) -> str:
 
 
 def media_cell(row: Row) -> str:
-    return row["video"] or row["audio"]
+    return next(filter(None, (row[role] for role in MEDIA_ROLES)), "")
+
+
+def crop_of(row: Row) -> Box | None:
+    """Four numbers, with anything but digits between them, as in `[400, 120, 224, 224]`."""
+    if not row["crop"]:
+        return None
+    cells = re.split(r"[\s,;]+", row["crop"].strip("[]() "))
+    if len(cells) == 4 and all(_PIXELS.fullmatch(cell) for cell in cells):
+        left, top, width, height = (round(float(cell)) for cell in cells)
+        if min(width, height) > 1:
+            return left, top, width, height
+    raise InputError(
+        f'the crop "{row["crop"][:60]}" is not a left, top, width and height in pixels. '
+        "Write it as 400 120 224 224."
+    )
 
 
 def refuse_grouped_times(rows: Sequence[Row]) -> None:
@@ -64,7 +80,8 @@ class RowReader:
     lines: dict[str, Row] = field(default_factory=dict)
 
     def item(self, row: Row, media: str, split: str) -> Item:
-        if max(len(row["translation"]), len(row["transcription"])) > MAX_UTTERANCE_CHARS:
+        texts = row["translation"], row["transcription"], row["gloss"]
+        if max(map(len, texts)) > MAX_UTTERANCE_CHARS:
             raise InputError(
                 f"a cell is over the limit of {MAX_UTTERANCE_CHARS:,} characters. "
                 "Give each sentence its own row."
@@ -108,7 +125,10 @@ class RowReader:
                 raise InputError(f'the id "{name}" is also on {place}. Give each row its own.')
         else:
             typed = media_cell(row).replace("\\", "/")
-            stem = os.path.splitext(typed)[0] if kind_by_name(typed) else typed  # noqa: PTH122
+            if not typed:
+                raise InputError("has no id, by which its features are found. Give it one.")
+            has_suffix = kind_by_name(typed) or is_array(typed)
+            stem = os.path.splitext(typed)[0] if has_suffix else typed  # noqa: PTH122
             name = wanted = tidy(stem) if start_s is None else item_id(f"{stem}.", start_s)
             repeats = 1
             while fold(name) in self.lines:

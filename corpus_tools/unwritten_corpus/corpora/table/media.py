@@ -1,32 +1,36 @@
 """The recordings that the rows of a table name."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
 from unwritten_corpus.corpora.base import Source
 from unwritten_corpus.corpora.rows import Row
 from unwritten_corpus.corpora.sessions import is_other_session
-from unwritten_corpus.corpora.table.items import media_cell
 from unwritten_corpus.errors import InputError
+from unwritten_corpus.media.kinds import is_array, media_kind
 from unwritten_corpus.storage.listing import relative_name
 from unwritten_corpus.storage.paths import PathFinder, is_absolute
 from unwritten_corpus.text import fold
 
 
 class TableMedia:
-    """By the path from the table's folder or from `media`, or else by name under those."""
+    """By the path from the table's folder or from `media`, or else by name under those.
 
-    def __init__(self, source: Source) -> None:
-        self._root = source.root
+    With `arrays`, the files of keypoints or features that the rows name.
+    """
+
+    def __init__(self, source: Source, arrays: bool = False) -> None:
+        self._root, self._arrays = source.root, arrays
         self._folders = [source.root, *filter(None, [source.media])]
-        self._finder = PathFinder(self._folders)
+        self._finder = PathFinder(self._folders, is_array if arrays else media_kind)
         self._followed: dict[str, list[Path]] = {}
         self._searched: dict[str, list[Path]] = {}
         self._claims: dict[Path, set[str]] = {}
 
     def cell(self, row: Row) -> str:
         """A row's media. One of several tables may name it from a folder of its own."""
-        cell, folder = media_cell(row), row.grid.path.parent
+        cell = row["keypoints"] or row["features"] if self._arrays else row["video"] or row["audio"]
+        folder = row.grid.path.parent
         if cell and folder != self._root and (found := self._finder.follow(folder, _typed(cell))):
             return relative_name(found[0], self._root) if len(found) == 1 else cell
         return cell
@@ -76,6 +80,20 @@ class TableMedia:
             asked_from=self._root.relative_to(top).parts if is_above_table else (),
             path_given=() if is_absolute(typed) else PurePosixPath(typed).parts[:-1],
         )
+
+
+class TableFiles:
+    """All that the rows of a corpus's tables name."""
+
+    def __init__(self, source: Source) -> None:
+        self.recordings, self.arrays = TableMedia(source), TableMedia(source, arrays=True)
+
+    def __iter__(self) -> Iterator[TableMedia]:
+        return iter((self.recordings, self.arrays))
+
+    def locate(self, cell: str) -> list[Path]:
+        """A recording if there is one, since a video's keypoints often have its name."""
+        return self.recordings.locate(cell) or self.arrays.locate(cell)
 
 
 def _typed(cell: str) -> str:

@@ -4,18 +4,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from unwritten_corpus.corpora.account import Account
-from unwritten_corpus.corpora.base import Contents, Format, Source
+from unwritten_corpus.corpora.base import Contents, Format, Signing, Source
 from unwritten_corpus.corpora.rows import Places, Row, account_for_grid, rows_of
-from unwritten_corpus.corpora.table.column_roles import are_times_named
+from unwritten_corpus.corpora.table.column_roles import ARRAY_ROLES, are_times_named
 from unwritten_corpus.corpora.table.columns import ROLES, checked_places, with_proposal
 from unwritten_corpus.corpora.table.items import (
     RowReader,
+    crop_of,
     engulfing,
     media_cell,
     refuse_grouped_times,
     text_of,
 )
-from unwritten_corpus.corpora.table.media import TableMedia
+from unwritten_corpus.corpora.table.media import TableFiles
 from unwritten_corpus.corpora.table.split_files import (
     ALL,
     SplitLists,
@@ -40,11 +41,20 @@ class _Table:
     def rows(self) -> list[Row]:
         return rows_of(self.grid, self.places)
 
+    @property
+    def signing(self) -> Signing | None:
+        """None for speech."""
+        if "audio" in self.places:
+            return None
+        if "keypoints" in self.places:
+            return "keypoints"
+        return "features" if "features" in self.places else "video"
+
 
 def contents(source: Source) -> Contents:
-    tables = _open(source, TableMedia(source))
-    if "video" in tables[0].places:
-        return Contents("sign")
+    tables = _open(source, TableFiles(source))
+    if signing := tables[0].signing:
+        return Contents("sign", signing=signing)
     return Contents(
         "speech",
         transcriptions=any("transcription" in table.places for table in tables),
@@ -53,10 +63,11 @@ def contents(source: Source) -> Contents:
 
 
 def files(source: Source) -> list[Path]:
-    media = TableMedia(source)
+    media = TableFiles(source)
     tables = _open(source, media)
-    cells = dict.fromkeys(media.cell(row) for table in tables for row in table.rows)
-    recordings = [path for cell in cells if cell for path in media.paths(cell)]
+    rows = [row for table in tables for row in table.rows]
+    cells = dict.fromkeys((finder, finder.cell(row)) for finder in media for row in rows)
+    recordings = [path for finder, cell in cells if cell for path in finder.paths(cell)]
     texts = [*(table.grid.path for table in tables), *source.split_files.values()]
     return [*dict.fromkeys([*texts, *recordings])]
 
@@ -73,21 +84,19 @@ def read(source: Source) -> SignCorpus | SpeechCorpus:
 
 def read_rows(source: Source) -> SignCorpus | SpeechCorpus:
     """Whatever is wrong with one row sets that row aside."""
-    media, account = TableMedia(source), Account(source)
+    media, account = TableFiles(source), Account(source)
     tables = _open(source, media)
     found = _items(source, tables, media, account)
     if not found:
         raise account.nothing_left(f"{source.path}: has no row that can be used.")
     for table in tables:
         account_for_grid(table.grid, table.places, account)
-    people = [text_of(row, "signer") or text_of(row, "speaker") for row, _ in found]
-    pairs = [(vars(item), person) for (_, item), person in zip(found, people, strict=True)]
-    if "video" in tables[0].places:
-        clips = tuple(Clip(**fields, signer=person) for fields, person in pairs)
+    if tables[0].signing:
+        clips = tuple(item for _, item in found if isinstance(item, Clip))
         return SignCorpus(clips, account.problems)
     texts = {item.id: text_of(row, "transcription") for row, item in found}
     return SpeechCorpus(
-        tuple(Utterance(**fields, speaker=person) for fields, person in pairs),
+        tuple(item for _, item in found if isinstance(item, Utterance)),
         tuple(Transcription(name, text, text) for name, text in texts.items() if text),
         problems=account.problems,
     )
@@ -96,19 +105,19 @@ def read_rows(source: Source) -> SignCorpus | SpeechCorpus:
 def proposed(source: Source) -> Source:
     """`source` with the `columns` that it seems to need."""
     path = next(iter(_table_files(source).values()))
-    return with_proposal(_grid(path, source), source, TableMedia(source).locate)
+    return with_proposal(_grid(path, source), source, TableFiles(source).locate)
 
 
 def are_times_sure(source: Source) -> bool:
     """Whether the columns of its times are named as such, or its rows share recordings."""
-    table = _open(source, TableMedia(source))[0]
+    table = _open(source, TableFiles(source))[0]
     cells = [media_cell(row) for row in table.rows]
     return are_times_named(table.grid, table.places) or len({*cells}) < len(cells)
 
 
 def split_lists_beside(source: Source) -> dict[str, Path]:
     """Files beside a table with no splits that are named for one, and list some of its rows."""
-    tables = _open(source, TableMedia(source))
+    tables = _open(source, TableFiles(source))
     if source.split_files or "split" in source.columns:
         return {}
     if any(table.split or "split" in table.places for table in tables):
@@ -123,24 +132,25 @@ def split_lists_beside(source: Source) -> dict[str, Path]:
 
 
 def _items(
-    source: Source, tables: list[_Table], media: TableMedia, account: Account
+    source: Source, tables: list[_Table], media: TableFiles, account: Account
 ) -> list[tuple[Row, Item]]:
     rows = [(row, table.split) for table in tables for row in table.rows]
     has_lists = bool(source.split_files) and not tables[0].split
     lists = SplitLists(source.split_files, [r for r, _ in rows], account) if has_lists else None
     has_splits = any(row["split"] for row, _ in rows)
-    media.claim(media.cell(row) for row, _ in rows)
+    for finder in media:
+        finder.claim(finder.cell(row) for row, _ in rows)
     reader, found = RowReader(source.times_per_second or 1), []
     refuse_grouped_times([row for row, _ in rows])
     for row, split in rows:
         with account.trying(row.name(account)):
             row.require_whole_cells()
-            if not media.cell(row):
-                raise InputError("names no media file.")
+            recording, array = _names(row, media, source)
             split = lists.split_of(row) if lists else split
             if has_splits and row["translation"] and not (split or row["split"]):
                 raise InputError("its split is empty, though other rows have one. Give it one.")
-            found.append((row, reader.item(row, media.name(media.cell(row)), split)))
+            item = reader.item(row, recording or array, split)
+            found.append((row, _completed(item, row, array)))
     untimed = engulfing([item for _, item in found])
     kept = []
     for row, item in found:
@@ -155,13 +165,36 @@ def _items(
     return kept
 
 
-def _open(source: Source, media: TableMedia) -> list[_Table]:
+def _names(row: Row, media: TableFiles, source: Source) -> tuple[str, str]:
+    """A row's recording, and its keypoints or features. It needs the one that is learned from."""
+    recording, array = (finder.cell(row) for finder in media)
+    role = next((role for role in ARRAY_ROLES if role in row.places), None)
+    if not (array if role else recording) and not source.has_feature_folder:
+        raise InputError(f"names no {role or 'media'} file.")
+    return recording and media.recordings.name(recording), array and media.arrays.name(array)
+
+
+def _completed(item: Item, row: Row, array: str) -> Clip | Utterance:
+    person = text_of(row, "signer") or text_of(row, "speaker")
+    if "audio" in row.places:
+        return Utterance(**vars(item), speaker=person)
+    return Clip(
+        **vars(item),
+        signer=person,
+        gloss=text_of(row, "gloss"),
+        crop=crop_of(row),
+        keypoints=array if "keypoints" in row.places else "",
+        features=array if "features" in row.places else "",
+    )
+
+
+def _open(source: Source, media: TableFiles) -> list[_Table]:
     tables = []
     for split, path in _table_files(source).items():
         grid = _grid(path, source)
         tables.append(_Table(grid, checked_places(grid, source, media.locate), split))
-    if len({"video" in table.places for table in tables}) > 1:
-        raise InputError(f"{source.path}: some of its tables name video, and some audio.")
+    if len(kinds := sorted({table.signing or "audio" for table in tables}, reverse=True)) > 1:
+        raise InputError(f"{source.path}: some of its tables name {kinds[0]}, and some {kinds[1]}.")
     return tables
 
 

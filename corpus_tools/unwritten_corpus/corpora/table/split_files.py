@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from unwritten_corpus.corpora.account import Account
 from unwritten_corpus.corpora.rows import Row
+from unwritten_corpus.corpora.table.items import media_cell
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.records import SPLITS
 from unwritten_corpus.splits.names import split_named
@@ -105,7 +106,7 @@ def _lines(path: Path, account: Account) -> list[tuple[int, list[str]]]:
 
 
 def _keys(row: Row) -> list[str]:
-    media = _spellings(row["video"] or row["audio"])
+    media = _spellings(media_cell(row))
     return [key for key in (fold(row["id"]), *media, PurePosixPath(media[-1]).name) if key]
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.footage import Footage, FrameSurvey
 from unwritten_corpus.media.video import sample_frames
+from unwritten_corpus.records import Box
 from unwritten_models.sign.features.frame_backbones import FrameExtractor
 from unwritten_models.sign.features.preprocessing import WEIGHTS, Backbone, Preprocessing
 from unwritten_models.sign.features.store import Features, write_features
@@ -30,10 +31,13 @@ class Stretch:
     end_s: float | None = None
     pixels: str = ""
     n_frames: int = 0
+    crop: Box | None = None
 
     @classmethod
     def of(cls, root: Path, clip: Footage) -> "Stretch":
-        return cls(root / clip.media, clip.start_s, clip.end_s, clip.pixels, clip.n_frames)
+        return cls(
+            root / clip.media, clip.start_s, clip.end_s, clip.pixels, clip.n_frames, clip.crop
+        )
 
 
 @dataclass(frozen=True)
@@ -107,7 +111,7 @@ def frames(
         stretch.start_s,
         stretch.end_s,
         folder_fps=framing.folder_fps,
-        crop=framing.crop,
+        crop=stretch.crop or framing.crop,
     )
     # Features are cached under the digest, so they must be of the very footage that it names.
     # The last expected frame is held back until that is sure.

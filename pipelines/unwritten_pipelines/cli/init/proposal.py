@@ -19,6 +19,12 @@ HINTS = {
         "# crop = [0, 0, 640, 480]  # Left, top, width and height of the signer, in pixels.",
         '# features.weights = "i3d.pt"  # Sign-tuned weights. The default downloads Kinetics ones.',
     ],
+    "keypoints": [
+        "# frame_rate = 30  # Frames a second of keypoints in .npy files. The default is 25.",
+    ],
+    "features": [
+        '# features.weights = "i3d.pt"  # The I3D that made them, to translate new video.',
+    ],
 }
 
 

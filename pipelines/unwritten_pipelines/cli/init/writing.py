@@ -124,4 +124,5 @@ def _propose_layout(proposal: Proposal, layout: Layout, here: Path) -> None:
         if source.times_per_second != 1000:
             note = "The times are not in seconds. Correct the line above to their rate."
             proposal.ask("the rate of the times", note, [])
-    lines += HINTS[form.contents(source).kind]
+    contents = form.contents(source)
+    lines += HINTS[contents.kind if contents.signing == "video" else contents.signing]
