@@ -149,7 +149,8 @@ def finetuned_i3d(
         def read(name: str) -> pictures.Pixels:
             return np.stack([*frames(Stretch.of(root, footage[name]), preprocessing, backbone)])
 
-        tuner = Finetuner(load_i3d(step.path(weights) / WEIGHTS), classes, read, finetune)
+        start = load_i3d(step.path(weights) / WEIGHTS)
+        tuner = Finetuner(start, classes, read, finetune, preprocessing.window_rule)
         write_records(folder / HISTORY, Epoch, tuner.fit(signs, dev, checkpoint))
         (folder / "train_accuracy.txt").write_text(f"{tuner.accuracy(signs):.1f}\n")
         save_i3d(tuner.network, folder / WEIGHTS)
@@ -162,6 +163,8 @@ def finetuned_i3d(
         "finetune": finetune,
         "size": preprocessing.frame_size,
     }
+    if preprocessing.window_rule != "full-width":  # Weights kept by 0.1.0 name no rule.
+        settings["window_rule"] = preprocessing.window_rule
     examples = [[(footage[name].pixels, s) for name, s in part.items()] for part in (signs, dev)]
     kept, trained = train_once(step, settings, [examples, step.version(weights)], train)
     history = read_records(step.folder / HISTORY, Epoch)

@@ -5,8 +5,10 @@ setting describes it in docs/settings.md.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
+
+from unwritten_corpus.storage.digests import EARLIER
 
 Architecture = Literal[
     "joint",
@@ -130,11 +132,19 @@ class FinetuningSettings:
     """The frames in a window."""
     batch_clips: int = 8
     """The windows in a batch."""
+    smallest_crop: float = field(default=0.875, metadata={EARLIER: 1})
+    """A window is cut to a random box, with each side at least this share of the picture's. With
+    1, it is left whole."""
+    flip: bool = field(default=True, metadata={EARLIER: False})
+    """Whether half of the windows are mirrored, as a signer with the other strong hand would sign.
+    Turn it off if signs such as LEFT and RIGHT differ only by their side."""
     seed: int = 1
-    """For the head's first weights, the order of clips and the places of windows."""
+    """For the head's first weights, the order of clips, and each window's place and view."""
 
     def __post_init__(self) -> None:
         _require_positive(self, "epochs", "learning_rate", "frames", "batch_clips")
+        if not 0 < self.smallest_crop <= 1:
+            raise ValueError("smallest_crop must be above 0 and at most 1")
         _require_seed(self)
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,45 @@ from unwritten_corpus.errors import InputError
 from unwritten_corpus.progress import Progress
 from unwritten_models.devices import torch_device
 from unwritten_models.sign.i3d.network import InceptionI3d
+from unwritten_models.sign.i3d.windows import WindowRule, window_frames
 from unwritten_models.sign.settings import FinetuningSettings
 from unwritten_models.sign.training.checkpoints import Checkpoint, seed_epoch
 from unwritten_models.sign.training.history import Epoch, best_epoch
 from unwritten_models.sign.training.loop import autocast_type
+
+
+@dataclass(frozen=True)
+class View:
+    """How a clip is shown. The default is its middle window, whole, as extraction would see it.
+
+    `place` is where in the clip the window lies, and `left` and `top` where in the picture the crop
+    does, each from 0 to 1. `width` and `height` are shares of the picture's.
+    """
+
+    place: float = 0.5
+    left: float = 0
+    top: float = 0
+    width: float = 1
+    height: float = 1
+    mirrored: bool = False
+
+    @classmethod
+    def random(cls, place: float, settings: FinetuningSettings, rng: np.random.Generator) -> "View":
+        left, top = rng.random(2)
+        width, height = rng.uniform(settings.smallest_crop, 1, 2)
+        return cls(place, left, top, width, height, settings.flip and rng.random() < 0.5)
+
+    def of(self, window: Tensor) -> Tensor:
+        """All the frames of `(3, frames, height, width)` get one crop, at the size they had."""
+        n_rows, n_columns = window.shape[-2:]
+        height = max(round(self.height * n_rows), 1)
+        width = max(round(self.width * n_columns), 1)
+        top = round(self.top * (n_rows - height))
+        left = round(self.left * (n_columns - width))
+        cropped = window[..., top : top + height, left : left + width]
+        if cropped.shape != window.shape:
+            cropped = nn.functional.interpolate(cropped, (n_rows, n_columns), mode="bilinear")
+        return cropped.flip(-1) if self.mirrored else cropped
 
 
 class Finetuner:
@@ -33,7 +69,9 @@ class Finetuner:
         signs: Sequence[str],
         read: Callable[[str], NDArray[np.uint8]],
         settings: FinetuningSettings,
+        window_rule: WindowRule = "tspnet",
     ) -> None:
+        self._window_rule = window_rule
         self._classes = {sign: k for k, sign in enumerate(signs)}
         self._read = read
         self._settings = settings
@@ -74,8 +112,8 @@ class Finetuner:
         """The percentage of clips whose middle window gets their sign."""
         self.network.eval()
         right = 0
-        for video, classes in self._batches(signs, dict.fromkeys(signs, 0.5)):
-            right += int((self.network(video).argmax(dim=1) == classes).sum())
+        for windows, classes in self._batches(signs, dict.fromkeys(signs, View())):
+            right += int((self._logits(windows).argmax(dim=1) == classes).sum())
         return 100 * right / len(signs)
 
     def _epoch(self, number: int, signs: Mapping[str, str], progress: Progress) -> float:
@@ -86,11 +124,12 @@ class Finetuner:
             if isinstance(module, nn.BatchNorm3d):
                 module.eval()
         places = {names[k]: rng.random() for k in rng.permutation(len(names))}
+        views = {name: View.random(place, self._settings, rng) for name, place in places.items()}
         total = 0.0
         low = self._low_precision
-        for video, classes in self._batches(signs, places):
+        for windows, classes in self._batches(signs, views):
             with torch.autocast(self._device.type, low, low is not None):
-                loss = nn.functional.cross_entropy(self.network(video), classes)
+                loss = nn.functional.cross_entropy(self._logits(windows), classes)
             if not loss.isfinite():
                 raise InputError(
                     f"The loss became {loss.item()} in epoch {number}. "
@@ -104,25 +143,30 @@ class Finetuner:
             progress.advance(len(classes), f"epoch {number}")
         return total / len(names)
 
+    def _logits(self, windows: Sequence[Tensor]) -> Tensor:
+        """A short clip's window may be short. Batch norm is fixed, so a batch can go in parts."""
+        parts = (torch.stack([*alike]) for _, alike in groupby(windows, lambda w: w.shape))
+        layout = torch.channels_last_3d
+        return torch.cat([self.network(part.contiguous(memory_format=layout)) for part in parts])
+
     def _batches(
-        self, signs: Mapping[str, str], places: Mapping[str, float]
-    ) -> Iterator[tuple[Tensor, Tensor]]:
-        """A window from each clip of `places`, which says from 0 to 1 where in the clip it lies."""
-        names = list(places)
+        self, signs: Mapping[str, str], views: Mapping[str, View]
+    ) -> Iterator[tuple[list[Tensor], Tensor]]:
+        """A window `(3, frames, height, width)` from each clip of `views`, and its class."""
+        names = list(views)
         width = self._settings.frames
         size = self._settings.batch_clips
 
         def window(name: str) -> NDArray[np.uint8]:
             frames = self._read(name)
-            first = round(places[name] * max(len(frames) - width, 0))
-            return frames[np.arange(first, first + width).clip(max=len(frames) - 1)]
+            first = round(views[name].place * max(len(frames) - width, 0))
+            return frames[window_frames(first, width, len(frames), self._window_rule)]
 
         with ThreadPoolExecutor() as decoders:
             for batch in (names[k : k + size] for k in range(0, len(names), size)):
-                windows = np.stack(list(decoders.map(window, batch)))
-                pixels = torch.from_numpy(windows).to(self._device)
+                windows = []
+                for name, frames in zip(batch, decoders.map(window, batch), strict=True):
+                    pixels = torch.from_numpy(frames).to(self._device).permute(3, 0, 1, 2)
+                    windows.append(views[name].of(pixels / 127.5 - 1))
                 classes = [self._classes.get(signs[name], -1) for name in batch]
-                yield (
-                    pixels.permute(0, 4, 1, 2, 3) / 127.5 - 1,
-                    torch.tensor(classes, device=self._device),
-                )
+                yield windows, torch.tensor(classes, device=self._device)
