@@ -61,7 +61,7 @@ def i3d_weights(
     return Outcome({"source": str(weights), **asdict(backbone)})
 
 
-@recipe("weights", makes=Weights, version=1)
+@recipe("weights", makes=Weights, version=2)
 def frame_weights(step: Step, *, backbone: Path | str) -> Outcome:
     """The weights of a network that sees one frame at a time."""
     from unwritten_models.sign.features.frame_backbones import prepare_frame_backbone

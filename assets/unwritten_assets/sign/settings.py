@@ -89,7 +89,8 @@ class FeatureSettings(Section):
     path: ProjectPath | None = None
     """A folder of [precomputed features](sign.md#precomputed-features). No video is then read."""
     frame_size: Annotated[int, Field(ge=32, le=1024)] = 224
-    """The side, from 32 to 1,024 pixels, of the square to which each picture is stretched."""
+    """The side, from 32 to 1,024 pixels, of the square to which each picture is stretched. Unless
+    you set it, a hub model resizes and crops in its own way."""
     widths: tuple[Annotated[int, Field(gt=0, le=128)], ...] = (8, 12, 16)
     """The frames in a window, at most 128. Each width gives a sequence of features."""
     stride: Count = 2

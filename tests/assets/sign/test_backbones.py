@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from helpers.hub_models import own_vectors, save_hub_model
 from helpers.projects import (
     SIGN,
     build,
@@ -22,11 +23,12 @@ from helpers.projects import (
     write_project,
 )
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.media.video import read_frames
+from unwritten_corpus.media.video import read_frames, sample_frames
 from unwritten_corpus.media.video_writing import write_video
 from unwritten_models.sign.features import i3d_weights
 from unwritten_models.sign.features.frame_backbones import AlexNet, pool_windows
 from unwritten_models.sign.i3d.weights import untrained_i3d
+from unwritten_pipelines.saved_models import SignModel
 
 UNTRAINED = 'weights = "untrained"\nframe_size = 32'
 
@@ -161,6 +163,17 @@ def test_a_hub_model_gives_its_own_pooled_output(tmp_path, source):
     np.testing.assert_allclose(first_feature(tmp_path), wanted, atol=1e-3)
 
 
+def test_with_no_frame_size_a_hub_model_resizes_and_crops_for_itself_on_new_video_too(tmp_path):
+    model, processor = save_hub_model(tmp_path / "clip", "clip")
+    edit(sign_project(tmp_path, n_clips=3) / "unwritten.toml", UNTRAINED, 'backbone = "clip"')
+    build(tmp_path, "shapes/translation_model")
+    video = tmp_path / "shapes/clip000.mp4"
+    wanted = own_vectors(model, processor, [frame.image for frame in sample_frames(video)][:4])
+    np.testing.assert_allclose(first_feature(tmp_path), wanted.mean(axis=0), atol=1e-5)
+    seen = SignModel(tmp_path / "output/shapes/translation_model").see(video)
+    np.testing.assert_allclose(seen.features[0, 0], wanted.mean(axis=0), atol=1e-5)
+
+
 def test_precomputed_features_replace_video_and_no_pickle_runs(tmp_path):
     sign_project(tmp_path)
     for video in (tmp_path / "shapes").glob("*.mp4"):
@@ -205,12 +218,14 @@ def test_finetuning_fits_its_clips_and_downstream_features_follow(tmp_path, requ
         rows = pd.read_csv(folder / "wlasl/clips.csv", dtype=str)[:4]
         rows["video"] = f"{folder}/wlasl/" + rows.video
     rows.assign(split="train").to_csv(tmp_path / "signs.csv", index=False)
+    # Twelve epochs are too few to learn real clips by heart in every crop and mirrored too.
+    views = "" if data == "simulated" else ", smallest_crop = 1, flip = false"
     signs = f"""
         [corpora.signs]
         format = "table"
         path = "signs.csv"
         features = {{ weights = "{weights}", frame_size = {size} }}
-        finetune = {{ epochs = 12, frames = 8, batch_clips = 2 }}
+        finetune = {{ epochs = 12, frames = 8, batch_clips = 2{views} }}
     """
     build(
         write_project(tmp_path, SIGN.replace('"untrained"', f'"{weights}"')),

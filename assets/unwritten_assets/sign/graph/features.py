@@ -36,17 +36,18 @@ def add_features(
         return FeatureAssets(corpus.media)
 
     chosen = settings.features
-    if chosen.backbone != "i3d":
-        weights = _add_frame_weights(graph, chosen.backbone)
-    elif by_frame:
-        weights = _add_frame_weights(graph, chosen.frame_backbone or "alexnet")
-    else:
-        weights = _add_i3d_weights(graph, chosen)
+    backbone = chosen.backbone
+    if by_frame and backbone == "i3d":
+        backbone = chosen.frame_backbone or "alexnet"
 
     preprocessing = settings.preprocessing
-    if by_frame or chosen.backbone != "i3d":
+    if backbone == "i3d":
+        weights = _add_i3d_weights(graph, chosen)
+    else:
+        weights = _add_frame_weights(graph, backbone)
+        stretched = "frame_size" in chosen.model_fields_set or not _is_hub_model(backbone)
         # The authors' nine frames are I3D's need. A mean of frames has none.
-        preprocessing = replace(preprocessing, window_rule="full-width")
+        preprocessing = replace(preprocessing, window_rule="full-width", stretched=stretched)
     if by_frame:
         preprocessing = replace(preprocessing, widths=(1,), stride=1)
     root = settings.source.root
@@ -89,6 +90,10 @@ def _add_i3d_weights(graph: Graph, chosen: FeatureSettings) -> Weights:
 
 def _add_frame_weights(graph: Graph, backbone: Path | str) -> Weights:
     return graph.add(frame_weights(backbone=backbone), watches=lambda: _files(backbone))
+
+
+def _is_hub_model(backbone: Path | str) -> bool:
+    return backbone.is_dir() if isinstance(backbone, Path) else backbone != "alexnet"
 
 
 def _files(weights: Path | str) -> list[Path]:

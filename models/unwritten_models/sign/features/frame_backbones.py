@@ -1,10 +1,8 @@
 """Networks that see one frame at a time: AlexNet, or a vision model from the Hugging Face hub."""
 
 import itertools
-import json
-import os
-import shutil
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +15,13 @@ from torch import Tensor, nn
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.storage.downloads import download
 from unwritten_models.devices import torch_device
+from unwritten_models.sign.features import hub_models
 from unwritten_models.sign.features.preprocessing import WEIGHTS, Backbone, Preprocessing
 from unwritten_models.sign.features.store import Features
 
 ALEXNET_URL = "https://download.pytorch.org/models/alexnet-owt-7be5be79.pth"
 ALEXNET_SHA256 = "7be5be791159472b1fbf3c69796f7cb30dca7ad8466c2df70058c37116cdee02"
 
-_IMAGENET = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.225)}
-_HUB_FILES = ["config.json", "preprocessor_config.json", "model*.safetensors*"]
 _BATCH_FRAMES = 32
 
 
@@ -45,42 +42,12 @@ class AlexNet(nn.Module):
             *(nn.Dropout(), nn.Linear(4096, 4096), nn.ReLU()),
         )
 
-    def forward(self, images: Tensor) -> Tensor:
-        if min(images.shape[-2:]) < 63:
+    def forward(self, pixel_values: Tensor) -> Tensor:
+        if min(pixel_values.shape[-2:]) < 63:
             raise InputError("AlexNet needs a features.frame_size of at least 63.")
         return self.classifier(
-            nn.functional.adaptive_avg_pool2d(self.features(images), 6).flatten(1)
+            nn.functional.adaptive_avg_pool2d(self.features(pixel_values), 6).flatten(1)
         )
-
-
-class HubModel(nn.Module):
-    """A model's pooled output, or the mean of its tokens if its checkpoint has no pooler."""
-
-    def __init__(self, folder: Path) -> None:
-        super().__init__()
-        self.model, loading = _transformers().AutoModel.from_pretrained(
-            folder,
-            local_files_only=True,
-            use_safetensors=True,
-            trust_remote_code=False,
-            output_loading_info=True,
-        )
-        # Whatever is missing has been filled with random numbers.
-        missing = loading["missing_keys"]
-        if self.model.main_input_name != "pixel_values" or any("pooler" not in k for k in missing):
-            raise ValueError("it is not a whole image model")
-        self._pooled = not missing
-
-    def forward(self, images: Tensor) -> Tensor:
-        try:
-            output = self.model(pixel_values=images)
-        except ValueError as error:
-            raise InputError(
-                f"The frame backbone failed: {error} Check features.frame_size."
-            ) from error
-        if self._pooled and getattr(output, "pooler_output", None) is not None:
-            return output.pooler_output.flatten(1)
-        return output.last_hidden_state.mean(dim=1)
 
 
 def prepare_frame_backbone(folder: Path, name: Path | str) -> Backbone:
@@ -92,8 +59,8 @@ def prepare_frame_backbone(folder: Path, name: Path | str) -> Backbone:
         _prepare_alexnet(folder, name)
         backbone = Backbone("alexnet", "rgb", "alexnet")
     else:
-        _prepare_hub_model(folder, name)
-        backbone = Backbone("hub", "rgb", "")
+        hub_models.prepare_hub_model(folder, name)
+        backbone = Backbone("hub-processor", "rgb", "")
     backbone.save(folder)
     return backbone
 
@@ -106,16 +73,20 @@ class FrameExtractor:
         self.stride = preprocessing.stride
         self.device = torch_device()
         network: nn.Module
-        if Backbone.load(folder).network == "alexnet":
+        self._process: Callable[[NDArray[np.uint8]], Mapping[str, Tensor]]
+        kind = Backbone.load(folder).network
+        if kind == "alexnet":
             network = _load_alexnet(load_file(folder / WEIGHTS))
-            levels = _IMAGENET
+            self._process = partial(_normalized, hub_models.IMAGENET_LEVELS)
         else:
-            processor = json.loads((folder / "preprocessor_config.json").read_bytes())
-            network = HubModel(folder)
-            levels = _IMAGENET | processor
+            network = hub_models.HubModel(folder)
+            self._process = (
+                hub_models.HubProcessor(folder, preprocessing.stretched)
+                if kind == "hub-processor"
+                else partial(_normalized, hub_models.stated_levels(folder))
+            )
         self._type = getattr(torch, preprocessing.precision)
         self._network = network.to(self.device, self._type).eval()
-        self._mean, self._std = (torch.tensor(levels[k], device=self.device) for k in _IMAGENET)
 
     def extract(
         self, clips: Iterable[Iterable[NDArray[np.uint8]]]
@@ -125,12 +96,25 @@ class FrameExtractor:
                 yield index, block
 
     def _frame_features(self, frames: Iterator[NDArray[np.uint8]]) -> Iterator[NDArray[np.float32]]:
-        while batch := list(itertools.islice(frames, _BATCH_FRAMES)):
-            with torch.inference_mode():
-                pixels = torch.from_numpy(np.array(batch)).to(self.device) / 255
-                images = ((pixels - self._mean) / self._std).permute(0, 3, 1, 2).to(self._type)
-                features = self._network(images).float().cpu().numpy()
-            yield features
+        # Frames are processed one by one, since a batch at the video's own size can be gigabytes.
+        processed = map(self._process, frames)
+        for _, alike in itertools.groupby(processed, lambda inputs: inputs["pixel_values"].shape):
+            while batch := list(itertools.islice(alike, _BATCH_FRAMES)):
+                inputs = {key: self._joined([one[key] for one in batch]) for key in batch[0]}
+                with torch.inference_mode():
+                    features = self._network(**inputs).float().cpu().numpy()
+                yield features
+
+    def _joined(self, parts: list[Tensor]) -> Tensor:
+        joined = torch.cat(parts)
+        return joined.to(self.device, self._type if joined.is_floating_point() else None)
+
+
+def _normalized(levels: Mapping[str, Any], frame: NDArray[np.uint8]) -> dict[str, Tensor]:
+    mean = torch.tensor(levels["image_mean"])
+    deviation = torch.tensor(levels["image_std"])
+    pixels = (torch.tensor(frame) / 255 - mean) / deviation
+    return {"pixel_values": pixels[None].permute(0, 3, 1, 2)}
 
 
 def pool_windows(
@@ -173,37 +157,3 @@ def _prepare_alexnet(folder: Path, path: Path) -> None:
             f"They are at {ALEXNET_URL}."
         ) from error
     save_file({k: t.contiguous() for k, t in network.state_dict().items()}, folder / WEIGHTS)
-
-
-def _prepare_hub_model(folder: Path, name: Path | str) -> None:
-    _transformers()
-    from huggingface_hub import snapshot_download
-
-    try:
-        source = (
-            name
-            if isinstance(name, Path)
-            else Path(snapshot_download(name, allow_patterns=_HUB_FILES))
-        )
-        for path in (path for pattern in _HUB_FILES for path in source.glob(pattern)):
-            shutil.copyfile(path, folder / path.name)
-        (folder / "preprocessor_config.json").stat()
-        HubModel(folder)
-    except Exception as error:  # The hub's client and transformers share no base error.
-        raise InputError(
-            f"{name}: not usable as a frame backbone ({str(error).splitlines()[0]}). Name a hub "
-            "image model with safetensors weights, or a folder that holds one."
-        ) from error
-
-
-def _transformers() -> Any:
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    try:
-        import transformers
-    except ImportError as error:
-        raise InputError(
-            'Hub models need an extra: pip install ".[hub]" in the checkout.'
-        ) from error
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    return transformers
