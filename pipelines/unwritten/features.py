@@ -9,16 +9,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from unwritten_assets.sign.settings import FeatureSettings
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.records import Box
+from unwritten_corpus.records import VIDEO_FPS, Box
 from unwritten_corpus.storage.digests import signature
 from unwritten_corpus.storage.files import at_home
-from unwritten_models.sign.features.i3d_weights import named_i3d
-from unwritten_models.sign.features.preprocessing import Backbone, Framing, Preprocessing
-from unwritten_models.sign.features.worker import Stretch, frames
-from unwritten_models.sign.i3d.extractor import Extractor
-from unwritten_pipelines.project_file import validated
+from unwritten_models.sign.features.worker import Stretch
+from unwritten_pipelines.video_features import ExtractionSettings, VideoFeatures
 
 
 def extract_features(
@@ -33,6 +29,8 @@ def extract_features(
     start_s: float | None = None,
     end_s: float | None = None,
     crop: Box | None = None,
+    frame_rate: float = VIDEO_FPS,
+    precision: Literal["float32", "float16"] = "float32",
     device: str | None = None,
 ) -> dict[int, NDArray[np.float32]]:
     """For each width, a `(windows, 1024)` array: the features that a project would store.
@@ -42,19 +40,23 @@ def extract_features(
     """
     if end_s is not None and end_s <= (start_s or 0):
         raise InputError(f"{video}: the end, {end_s} s, is not after the start.")
-    keys = {
-        "weights": str(weights),
-        "channel_order": channel_order,
-        "widths": tuple(widths),
-        "stride": stride,
-        "frame_size": frame_size,
-        "window_rule": window_rule,
-    }
-    settings = validated(FeatureSettings, keys, Path("extract_features"), ())
-    extractor, backbone = _loaded(settings, signature(Path(settings.weights)), device)
-    preprocessing = Preprocessing(Framing(crop=crop), frame_size, settings.widths, stride)
-    clip = frames(Stretch(at_home(video), start_s, end_s), preprocessing, backbone)
-    blocks = [block for _, block in extractor.extract([clip])]
+    settings = ExtractionSettings.of(
+        "extract_features",
+        weights=str(weights),
+        channel_order=channel_order,
+        widths=tuple(widths),
+        stride=stride,
+        frame_size=frame_size,
+        window_rule=window_rule,
+        crop=crop,
+        frame_rate=frame_rate,
+        precision=precision,
+    )
+    # Each video may have a crop and a frame rate of its own, for which no weights are loaded again.
+    unframed = settings.model_copy(update={"crop": None, "frame_rate": VIDEO_FPS})
+    extractor = _loaded(unframed, signature(Path(settings.weights)), device)
+    stretch = Stretch(at_home(video), start_s, end_s)
+    blocks = list(extractor.blocks(stretch, settings.preprocessing.framing))
     return {
         width: np.concatenate([block[:, k] for block in blocks])
         for k, width in enumerate(settings.widths)
@@ -63,8 +65,6 @@ def extract_features(
 
 @lru_cache(maxsize=1)
 def _loaded(
-    settings: FeatureSettings, _weights_signature: str, device: str | None
-) -> tuple[Extractor, Backbone]:
-    network, backbone = named_i3d(settings.weights, settings.channel_order)
-    rule = settings.window_rule
-    return Extractor(network, settings.widths, settings.stride, device, window_rule=rule), backbone
+    settings: ExtractionSettings, _weights_signature: str, device: str | None
+) -> VideoFeatures:
+    return VideoFeatures(settings, device)

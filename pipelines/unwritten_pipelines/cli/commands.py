@@ -167,6 +167,51 @@ def fetch(
 
 
 @app.command()
+def features(
+    videos: Annotated[list[Path], typer.Argument(help="Video files, or folders of frames.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write into.")],
+    weights: Annotated[str, typer.Option(help="kinetics, or an I3D checkpoint.")] = "kinetics",
+    file_format: Annotated[
+        Literal["npy", "pt", "parquet"],
+        typer.Option("--format", help="npy and pt go to DIR/span=W_stride=2/STEM.*."),
+    ] = "npy",
+    channel_order: Annotated[
+        Literal["rgb", "bgr"] | None, typer.Option(help="What a checkpoint was trained on.")
+    ] = None,
+    widths: Annotated[str, typer.Option(help="The frames in a window.")] = "8,12,16",
+    stride: Annotated[int, typer.Option(help="The frames from one window to the next.")] = 2,
+    window_rule: Literal["tspnet", "full-width"] = "tspnet",
+    crop: Annotated[
+        str | None, typer.Option(metavar="LEFT,TOP,WIDTH,HEIGHT", help="In pixels.")
+    ] = None,
+    frame_size: Annotated[int, typer.Option(help="The side of the square that I3D sees.")] = 224,
+    frame_rate: Annotated[float, typer.Option(help="Of folders of frames.")] = 25,
+    precision: Literal["float32", "float16"] = "float32",
+    device: Annotated[str | None, typer.Option(help="Such as cpu or cuda:1.")] = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace files that are not these videos' own.")
+    ] = False,
+) -> None:
+    """Extract I3D features, with no project. A second run skips what is finished."""
+    from unwritten_pipelines.cli.features import extract_videos
+    from unwritten_pipelines.video_features import ExtractionSettings
+
+    settings = ExtractionSettings.of(
+        "unwritten features",
+        weights=weights,
+        channel_order=channel_order,
+        widths=_numbers("--widths", widths),
+        stride=stride,
+        window_rule=window_rule,
+        crop=_numbers("--crop", crop, count=4) if crop else None,
+        frame_size=frame_size,
+        frame_rate=frame_rate,
+        precision=precision,
+    )
+    extract_videos(videos, out, file_format, settings, device, overwrite)
+
+
+@app.command()
 def translate(
     videos: Annotated[list[Path], typer.Argument(help="Video files, or folders of frames.")],
     project: Annotated[Path, typer.Option(help="A project file, or its folder.")] = _HERE,
@@ -219,6 +264,14 @@ def score(
     scores = rules.score(ours, theirs)
     rounded = {metric: round(value, 4) for metric, value in scores.items()}
     print(json.dumps(rounded | {"signature": rules.signature}, indent=1))
+
+
+def _numbers(option: str, text: str, count: int | None = None) -> tuple[int, ...]:
+    parts = text.replace(",", " ").split()
+    if not all(part.isdecimal() for part in parts) or count not in (None, len(parts)):
+        wanted = f"{count} whole numbers" if count else "whole numbers"
+        raise InputError(f'{option} takes {wanted} with commas between them, not "{text}".')
+    return tuple(map(int, parts))
 
 
 def _command(name: str, path: Path) -> str:

@@ -40,7 +40,7 @@ def named_i3d(
         network = untrained_i3d()
         known = Backbone("i3d", "rgb", "untrained")
     elif weights == "kinetics":
-        mend = "Fetch it on another machine, and set features.weights to the file."
+        mend = "Fetch it on another machine, and set features.weights to the file (or --weights)."
         path = download(KINETICS_URL, KINETICS_SHA256, "i3d_rgb_imagenet.pt", mend)
         network = load_i3d(path)
         known = _KINETICS
@@ -48,13 +48,17 @@ def named_i3d(
         network = load_i3d(weights)
         known = _KINETICS if _is_kinetics(network, Path(weights)) else None
     if known and channel_order not in (None, known.channel_order):
-        raise InputError(f"{weights}: these weights expect RGB. Remove features.channel_order.")
+        raise InputError(
+            f"{weights}: these weights expect RGB. Remove features.channel_order "
+            "(or --channel-order)."
+        )
     if known is None:
         if channel_order is None:
             raise InputError(
                 f"{weights}: a checkpoint does not say which channel order it expects, and the "
-                'wrong one gives wrong features. Set features.channel_order: "bgr" for WLASL\'s '
-                'checkpoints, "rgb" for weights that were trained on RGB frames.'
+                "wrong one gives wrong features. Set features.channel_order (or --channel-order): "
+                '"bgr" for WLASL\'s and the TSPNet authors\' checkpoints, "rgb" for weights that '
+                "were trained on RGB frames."
             )
         known = Backbone("i3d", channel_order, "")
     return network, known

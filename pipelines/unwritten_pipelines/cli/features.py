@@ -1,0 +1,163 @@
+"""`unwritten features`: I3D features of videos, in the layouts that other code reads."""
+
+import os
+import time
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from unwritten_corpus.errors import InputError
+from unwritten_corpus.media.frame_folders import frame_files
+from unwritten_corpus.progress import duration, log, tracked
+from unwritten_corpus.records import VIDEO_FPS
+from unwritten_corpus.storage.digests import content_digest, digest_of
+from unwritten_corpus.storage.files import at_home, atomically
+from unwritten_corpus.storage.memo import Memo
+from unwritten_models.sign.features.matrix_files import write_matrices
+from unwritten_models.sign.features.store import Features, write_features
+from unwritten_models.sign.features.worker import Stretch
+from unwritten_pipelines.video_features import ExtractionSettings, VideoFeatures
+
+RECORD = ".unwritten-features"
+"""A memo of each file that was written: from which video, and how."""
+
+_RECORD_FORMAT = 1
+_REPORT_EVERY_S = 30
+
+
+def extract_videos(
+    videos: Sequence[Path],
+    out: Path,
+    file_format: str,
+    settings: ExtractionSettings,
+    device: str | None,
+    overwrite: bool,
+) -> None:
+    """Prints as it goes. A video that cannot be used stops no other, and is an error at the end."""
+    by_stem = _by_stem(map(at_home, videos))
+    out = at_home(out)
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out}: is a file. Give --out a folder.")
+    folder = _FeatureFolder(out, file_format, settings, VideoFeatures(settings, device), overwrite)
+    n_failed = 0
+    for stem, video in tracked([*by_stem.items()], "videos"):
+        try:
+            print(f"{video}\t{folder.update(video, stem)}", flush=True)
+        except InputError as error:
+            log.error("%s", error)
+            n_failed += 1
+    if n_failed:
+        raise InputError(f"{n_failed} of {len(by_stem)} videos gave no features.")
+    log.info("The features are in %s.", out)
+
+
+class _FeatureFolder:
+    """Replaces only files that it wrote, and that are still as it wrote them."""
+
+    def __init__(
+        self,
+        out: Path,
+        file_format: str,
+        settings: ExtractionSettings,
+        extractor: VideoFeatures,
+        overwrite: bool,
+    ) -> None:
+        self._out = out
+        self._format = file_format
+        self._settings = settings
+        self._extractor = extractor
+        self._overwrite = overwrite
+        self._recipe = extractor.recipe()
+        self._memo = Memo(out / RECORD)
+
+    def update(self, video: Path, stem: str) -> str:
+        """Says what was done."""
+        _require_video(video)
+        footage = content_digest(video, self._memo)
+        wanted = {"recipe": self._recipe, "footage": footage}
+        targets = self._targets(stem)
+        records = {target: self._record(target) for target in targets if os.path.lexists(target)}
+        n_current = sum(wanted.items() <= record.items() for record in records.values())
+        if n_current == len(targets):
+            return "up to date"
+        if not self._overwrite:
+            for target, record in records.items():
+                _require_replaceable(target, record, video, footage)
+
+        with ExitStack() as stack:
+            drafts = [stack.enter_context(atomically(target)) for target in targets]
+            self._write(video, stem, drafts)
+            # Recorded before they are renamed, so that no file of ours is ever taken for a user's.
+            for target, draft in zip(targets, drafts, strict=True):
+                self._memo.put(self._key(target, draft), wanted | {"video": str(video.resolve())})
+        return "replaced" if len(records) > n_current else "extracted"
+
+    def _targets(self, stem: str) -> list[Path]:
+        name = f"{stem}.{self._format}"
+        if self._format == "parquet":
+            return [self._out / name]
+        stride = self._settings.stride
+        return [self._out / f"span={w}_stride={stride}" / name for w in self._settings.widths]
+
+    def _write(self, video: Path, stem: str, paths: Sequence[Path]) -> None:
+        stride = self._settings.stride
+        blocks = _reported(video, self._extractor.blocks(Stretch(video)), stride)
+        if self._format == "parquet":
+            write_features(paths[0], stem, blocks, self._settings.widths, stride)
+        else:
+            write_matrices(paths, blocks)
+
+    def _record(self, target: Path) -> dict[str, str]:
+        """Empty for a file that was not written here, or has been changed since."""
+        return dict(self._memo.get(self._key(target, target)) or {}) if target.is_file() else {}
+
+    def _key(self, target: Path, content: Path) -> str:
+        place = target.relative_to(self._out).as_posix()
+        return digest_of(_RECORD_FORMAT, place, content_digest(content, self._memo))
+
+
+def _by_stem(videos: Iterable[Path]) -> dict[str, Path]:
+    """Names are compared as the disks of Windows and macOS compare them."""
+    found: dict[str, tuple[str, Path]] = {}
+    for video in videos:
+        # Not resolved, since a link's own name is the one that the user gave.
+        whole = Path(os.path.abspath(video))  # noqa: PTH100
+        stem = whole.name if whole.is_dir() else whole.stem
+        _, other = found.setdefault(unicodedata.normalize("NFC", stem).casefold(), (stem, video))
+        if other.resolve() != video.resolve():
+            raise InputError(
+                f'{other} and {video} would both be written as "{stem}". Rename one, or extract '
+                "them into different folders."
+            )
+    return dict(found.values())
+
+
+def _require_video(video: Path) -> None:
+    if not video.exists():
+        raise InputError(f"{video}: no such file or folder.")
+    if video.is_dir() and not frame_files(video):
+        raise InputError(f"{video}: holds no frames. For the videos in it, give {video / '*'}.")
+
+
+def _require_replaceable(target: Path, record: dict[str, str], video: Path, footage: str) -> None:
+    mend = "Give another --out, or replace it with --overwrite."
+    if not record:
+        raise InputError(
+            f"{video}: {target} was not written by this command, or has changed since. {mend}"
+        )
+    source = Path(record["video"])
+    if record["footage"] != footage and source.exists() and not source.samefile(video):
+        raise InputError(f"{video}: {target} holds the features of {source}. {mend}")
+
+
+def _reported(video: Path, blocks: Iterable[Features], stride: int) -> Iterator[Features]:
+    """A video's length is not known until it has been decoded, so no time left is given."""
+    n_frames = 0
+    reported = time.monotonic()
+    for block in blocks:
+        n_frames += len(block) * stride
+        if time.monotonic() - reported >= _REPORT_EVERY_S:
+            reported = time.monotonic()
+            log.info("%s: %s of it done", video, duration(n_frames / VIDEO_FPS))
+        yield block

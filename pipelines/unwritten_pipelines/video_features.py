@@ -1,0 +1,76 @@
+"""I3D features with no project, for `unwritten features` and `unwritten.extract_features`."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, NonNegativeInt
+
+from unwritten_assets.common.settings import Count
+from unwritten_assets.sign.settings import FeatureSettings
+from unwritten_corpus.records import VIDEO_FPS
+from unwritten_corpus.storage.digests import digest_of, file_digest, keyed_fields
+from unwritten_models.sign.features import extract
+from unwritten_models.sign.features.i3d_weights import named_i3d
+from unwritten_models.sign.features.preprocessing import Framing, Preprocessing
+from unwritten_models.sign.features.store import Features
+from unwritten_models.sign.features.worker import Stretch, frames
+from unwritten_models.sign.i3d.extractor import Extractor
+from unwritten_pipelines.project_file import validated
+
+
+class ExtractionSettings(FeatureSettings):
+    """The project file's keys that decide a video's features, in one table."""
+
+    crop: tuple[NonNegativeInt, NonNegativeInt, Count, Count] | None = None
+    frame_rate: Annotated[float, Field(ge=1, le=1000)] = VIDEO_FPS
+
+    @classmethod
+    def of(cls, caller: str, **keys: Any) -> "ExtractionSettings":
+        """A mistake is laid at `caller`, as a project's is at its file."""
+        return validated(cls, keys, Path(caller), ())
+
+    @property
+    def preprocessing(self) -> Preprocessing:
+        framing = Framing(float(self.frame_rate), self.crop)
+        return Preprocessing(
+            framing, self.frame_size, self.widths, self.stride, self.precision, self.window_rule
+        )
+
+
+class VideoFeatures:
+    """I3D, loaded once for many videos."""
+
+    def __init__(self, settings: ExtractionSettings, device: str | None) -> None:
+        self._settings = settings
+        network, self._backbone = named_i3d(settings.weights, settings.channel_order)
+        self._extractor = Extractor(
+            network,
+            settings.widths,
+            settings.stride,
+            device,
+            settings.precision,
+            window_rule=settings.window_rule,
+        )
+
+    def blocks(self, stretch: Stretch, framing: Framing | None = None) -> Iterator[Features]:
+        """Consecutive blocks, as they are computed. `framing` overrules the settings'."""
+        preprocessing = self._settings.preprocessing
+        if framing:
+            preprocessing = replace(preprocessing, framing=framing)
+        clip = frames(stretch, preprocessing, self._backbone)
+        with closing(self._extractor.extract([clip])) as blocks:
+            yield from (block for _, block in blocks)
+
+    def recipe(self) -> str:
+        """A digest of all that decides the features, besides the video."""
+        weights: Path | str = self._settings.weights
+        preprocessing = self._settings.preprocessing
+        return digest_of(
+            extract.VERSION,
+            file_digest(weights) if isinstance(weights, Path) else weights,
+            self._backbone.channel_order,
+            keyed_fields(preprocessing) | {"framing": keyed_fields(preprocessing.framing)},
+        )
