@@ -11,10 +11,11 @@ from unwritten_assets.sign.features import Features
 from unwritten_assets.sign.traces import stored_thumbnails
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import VIDEO_FPS, Problem
-from unwritten_corpus.signing.motion import picture_motion
+from unwritten_corpus.signing.motion import picture_motion, point_motion
 from unwritten_corpus.signing.plausibility import feature_change, is_too_short, still_features
 from unwritten_corpus.spelling import translation_words
 from unwritten_models.sign.features.store import FeatureStore
+from unwritten_models.sign.features.stored_inputs import KeypointStore, open_store
 
 HAS_MOTION = Check("has_motion", "Something moves in every clip. Others are still used.")
 HAS_TIME = Check("long_enough", "Every clip is long enough for its text. Others are still used.")
@@ -50,9 +51,8 @@ class ClipChecks(Table[ClipCheck]):
 def clip_checks(step: Step, clips: Clips, media: VideoFrames | Features) -> Outcome:
     """Each readable clip's length, whether anything moves in it, and whether its text fits."""
     texts = {clip.id: clip.translation for clip in step.read(clips)}
-    measure = _of_video if isinstance(media, VideoFrames) else _of_features
     rows = []
-    for name, n_frames, is_still in measure(step.path(media)):
+    for name, n_frames, is_still in _measured(step, media):
         duration_s = n_frames / VIDEO_FPS
         n_words = len(translation_words(texts[name]))
         rows.append(
@@ -60,6 +60,14 @@ def clip_checks(step: Step, clips: Clips, media: VideoFrames | Features) -> Outc
         )
     step.write(ClipCheck, rows)
     return Outcome(problems=[problem for row in rows for problem in row.problems()])
+
+
+def _measured(step: Step, media: VideoFrames | Features) -> Iterator[tuple[str, int, bool]]:
+    """Each clip's id, its number of frames and whether it is still."""
+    if isinstance(media, VideoFrames):
+        return _of_video(step.path(media))
+    store = open_store(step.path(media))
+    return _of_keypoints(store) if isinstance(store, KeypointStore) else _of_features(store)
 
 
 def _of_video(folder: Path) -> Iterator[tuple[str, int, bool]]:
@@ -72,8 +80,13 @@ def _of_video(folder: Path) -> Iterator[tuple[str, int, bool]]:
         )
 
 
-def _of_features(folder: Path) -> Iterator[tuple[str, int, bool]]:
-    store = FeatureStore(folder)
+def _of_keypoints(store: KeypointStore) -> Iterator[tuple[str, int, bool]]:
+    for name in tracked(list(store.clips), "clips watched"):
+        points = store.points(name)
+        yield name, len(points), point_motion(points).is_still
+
+
+def _of_features(store: FeatureStore) -> Iterator[tuple[str, int, bool]]:
     clips = list(store.clips.values())
     # Wider windows are cut short at a clip's end, which changes them with nothing moving.
     changes = [feature_change(store.read(c.clip_id)[:, 0]) for c in tracked(clips, "clips watched")]

@@ -1,6 +1,6 @@
 """Each clip's nearest neighbours in training: a baseline, and witnesses to its reference."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from unwritten_assets.engine.handles import Chosen, Table
@@ -9,7 +9,8 @@ from unwritten_assets.sign.features import Features
 from unwritten_assets.sign.splits import Splits
 from unwritten_corpus.progress import Progress
 from unwritten_models.sign.features.store import FeatureStore
-from unwritten_models.sign.nearest import Vectors, nearest_neighbours
+from unwritten_models.sign.features.stored_inputs import KeypointStore, open_store
+from unwritten_models.sign.nearest import Vectors, keypoint_reader, nearest_neighbours
 
 _NEIGHBOURS = 4
 
@@ -34,7 +35,7 @@ def nearest_clips(step: Step, features: Chosen[Features], splits: Splits) -> Out
     usable = sorted((row.clip_id, row.split) for row in step.read(splits) if not row.left_out)
     names = [name for name, _ in usable]
     training = [name for name, split in usable if split == "train"]
-    read = _reader(FeatureStore(step.path(features)))
+    read = _reader(open_store(step.path(features)), training)
     progress = Progress("clips compared", len(names))
     rows = []
     for name, found in nearest_neighbours(names, training, read, _NEIGHBOURS):
@@ -45,5 +46,7 @@ def nearest_clips(step: Step, features: Chosen[Features], splits: Splits) -> Out
     return Outcome()
 
 
-def _reader(store: FeatureStore) -> Callable[[str], Vectors]:
+def _reader(store: FeatureStore, training: Sequence[str]) -> Callable[[str], Vectors]:
+    if isinstance(store, KeypointStore):
+        return keypoint_reader(training, store.points)
     return lambda name: store.read(name).mean(axis=1)

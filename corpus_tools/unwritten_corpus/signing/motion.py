@@ -21,6 +21,7 @@ _CONTEXT_FRAMES = 12
 _SMOOTHING_FRAMES = 5
 _SPIKE_REACH_FRAMES = 5
 _SPIKE_RATIO = 2.5
+_CUT_RATIO = 7.0
 
 _SIDE = 48
 _PICTURE_LAG = 2
@@ -28,7 +29,9 @@ _CODEC_LEVELS = 4.0
 """A change of fewer grey levels may be compression."""
 _NOISE_RATIO = 6.0
 """To the median change, which is the sensor's, since most of a picture is still."""
-_LEAST_PICTURE_CHANGE = 0.02
+_SWAY = 0.005
+"""The share of the picture's width by which a thing may move in that lag, and count as still."""
+_LEAST_PICTURE_CHANGE = 0.01
 _LEAST_CUT_CHANGE = 0.1
 _BLANK_LEVELS = 3.0
 
@@ -36,6 +39,7 @@ _POINT_LAG = 4
 _LONGEST_DROPOUT_FRAMES = 5
 _MOST_MOVING_POINTS = 10
 _STEADY_SHARE = 0.35
+_LEAST_SHOWN_SHARE = 0.15
 _LEAST_POINT_CHANGE = 0.03
 _LEAST_JUMP = 0.06
 """These two are in units of the points' spread, which is near a shoulder's width."""
@@ -45,14 +49,14 @@ _LEAST_JUMP = 0.06
 class Motion:
     """`activity` is 0 where all change may be noise. Only its ratios mean anything.
 
-    `height` is where the movement is, and grows downwards. `cut` says how many times more the
-    scene changes up to a frame than around it. `absent` marks frames that show nobody.
+    `height` is where the movement is, and grows downwards. `is_cut` marks the first frame of
+    a new shot, and `is_absent` the frames that show nobody.
     """
 
     activity: Series
     height: Series
-    cut: Series
-    absent: NDArray[np.bool_]
+    is_cut: NDArray[np.bool_]
+    is_absent: NDArray[np.bool_]
 
     def __len__(self) -> int:
         return len(self.activity)
@@ -73,20 +77,20 @@ def picture_motion(frames: Iterable[NDArray[np.uint8]]) -> Motion:
     measures = [_of_pictures(block.astype(np.float32))[:, own] for block, own in _blocks(frames)]
     changes, height, steps, contrast = np.concatenate(measures, axis=1)
     activity = _activity(changes, steps, _PICTURE_LAG, _LEAST_PICTURE_CHANGE)
+    is_cut = _spikes(steps, _LEAST_CUT_CHANGE) > _CUT_RATIO
     # The root makes it grow about as the hands' speed does.
-    return Motion(
-        np.sqrt(activity), height, _spikes(steps, _LEAST_CUT_CHANGE), contrast < _BLANK_LEVELS
-    )
+    return Motion(np.sqrt(activity), _smoothed(height, changes), is_cut, contrast < _BLANK_LEVELS)
 
 
 def point_motion(frames: Iterable[NDArray[np.float32]]) -> Motion:
     """From keypoints `(points, dims)` in any unit, with NaN where one is unseen."""
     measures = [_of_points(block[..., :2])[:, own] for block, own in _blocks(frames)]
-    changes, height, steps, jumps, spreads, n_seen = np.concatenate(measures, axis=1)
+    changes, height, steps, jumps, spreads, shown = np.concatenate(measures, axis=1)
     # A single point has no spread, and is measured by its own movement.
     size = np.median(spreads[spreads > 0]) if spreads.any() else changes.max() or 1
     activity = _activity(changes / size, steps / size, _POINT_LAG, _LEAST_POINT_CHANGE)
-    return Motion(activity, height / size, _spikes(jumps / size, _LEAST_JUMP), n_seen == 0)
+    is_cut = _spikes(jumps / size, _LEAST_JUMP) > _CUT_RATIO
+    return Motion(activity, _smoothed(height, changes) / size, is_cut, shown < _LEAST_SHOWN_SHARE)
 
 
 def moving_mean(values: NDArray[Any], n_frames: int) -> NDArray[np.float32]:
@@ -117,7 +121,10 @@ def _shifted(values: NDArray[Any], n_frames: int) -> NDArray[Any]:
 def _of_pictures(frames: NDArray[np.float32]) -> NDArray[np.float32]:
     reach = _PICTURE_LAG // 2
     differences = _differences(_shifted(frames, -reach), _shifted(frames, reach))
-    changes = (differences - _CODEC_LEVELS - _NOISE_RATIO * _typical(differences)).clip(min=0)
+    noise = _CODEC_LEVELS + _NOISE_RATIO * _typical(differences)
+    # Edges change a lot when a signer sways or the camera shakes, though they hardly move.
+    slopes = np.maximum(*(_steepest(frames, axis) for axis in (1, 2)))
+    changes = (differences - noise - _SWAY * frames.shape[2] * slopes).clip(min=0)
     by_row = changes.mean(axis=2)
     rows = np.linspace(0, 1, by_row.shape[1], dtype=np.float32)
     height = by_row @ rows / np.maximum(by_row.sum(axis=1), 1e-6)
@@ -139,6 +146,14 @@ def _differences(before: NDArray[np.float32], after: NDArray[np.float32]) -> NDA
     difference = after - gain * before
     sizes: NDArray[np.float32] = np.abs(difference - _typical(difference))
     return sizes
+
+
+def _steepest(frames: NDArray[np.float32], axis: int) -> NDArray[np.float32]:
+    """The larger of each pixel's differences from its two neighbours along an axis."""
+    along = frames.swapaxes(0, axis)
+    sides = (np.abs(along - _shifted(along, step)) for step in (-1, 1))
+    steepest: NDArray[np.float32] = np.maximum(*sides).swapaxes(0, axis)
+    return steepest
 
 
 def _typical(pictures: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -165,10 +180,14 @@ def _of_points(points: NDArray[np.float32]) -> NDArray[np.float32]:
     is_steady = (pace <= _STEADY_SHARE * pace.max()) & (seen.mean(axis=0) > 0.5)
     jumps = np.median(steps[:, is_steady], axis=1) if is_steady.any() else np.zeros(len(points))
 
+    # The liveliest points are the hands, which a resting signer may have out of the picture.
+    liveliness = np.square(pace) if pace.any() else np.ones_like(pace)
+    shown = seen @ liveliness / liveliness.sum()
+
     n_seen = seen.sum(axis=1)
     centre = np.nansum(points, axis=1) / np.maximum(n_seen, 1)[:, None]
     spreads = _lengths(points - centre[:, None]).sum(axis=1) / np.maximum(n_seen, 1)
-    measures = [_of_fastest(moves), height, _of_fastest(steps), jumps, spreads, n_seen]
+    measures = [_of_fastest(moves), height, _of_fastest(steps), jumps, spreads, shown]
     return np.array(measures, dtype=np.float32)
 
 
@@ -205,6 +224,13 @@ def _spikes(steps: Series, least: float) -> Series:
     around = np.partition(np.delete(windows, reach, axis=1), -2, axis=1)[:, -2]
     ratios: Series = steps / np.maximum(around, least / _SPIKE_RATIO)
     return ratios
+
+
+def _smoothed(height: Series, changes: Series) -> Series:
+    """Over the frames that make up each frame's activity. A still one has no height to give."""
+    weights = moving_mean(changes, _SMOOTHING_FRAMES)
+    means: Series = moving_mean(height * changes, _SMOOTHING_FRAMES) / np.where(weights, weights, 1)
+    return means
 
 
 def _activity(changes: Series, steps: Series, lag: int, least: float) -> Series:

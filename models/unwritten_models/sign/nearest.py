@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unwritten_corpus.progress import tracked
+from unwritten_models.sign.keypoints import Points, Skeleton, frame_features
 
 Vectors = NDArray[np.float32]
 """`(steps, dim)`."""
@@ -20,6 +21,7 @@ SHORTLIST = 64
 
 _STEPS = 32
 _DIM = 64
+_DAMPING = 0.3
 _OUTLINE_STEPS = 8
 _FITTED_CLIPS = 200
 _QUERIES_AT_ONCE = 256
@@ -60,6 +62,20 @@ def nearest_neighbours(
                 yield name, [Neighbour(training[chosen[k]], float(distances[k])) for k in order]
 
 
+def keypoint_reader(
+    training: Sequence[str], read: Callable[[str], Points]
+) -> Callable[[str], Vectors]:
+    """Reads a clip as the translator sees its frames, less those that show nobody."""
+    skeleton = Skeleton.infer([read(name) for name in _spread(training, _FITTED_CLIPS)])
+
+    def vectors(name: str) -> Vectors:
+        points = read(name)
+        is_shown = np.isfinite(points).any(axis=(1, 2))
+        return frame_features(points[is_shown] if is_shown.any() else points, skeleton)
+
+    return vectors
+
+
 def warped_distances(query: Vectors, others: NDArray[np.float32]) -> NDArray[np.float32]:
     """DTW from a sequence to each of `(sequences, steps, dim)`, over the two lengths together."""
     n_others, n_steps, dim = others.shape
@@ -84,9 +100,9 @@ class _Sketcher:
     def __init__(self, clips: Sequence[Vectors]) -> None:
         rows = np.concatenate([_stretched(clip, _STEPS) for clip in clips])
         self._mean = rows.mean(axis=0)
-        spread = rows.std(axis=0)
+        variance = rows.var(axis=0)
         # A dimension that hardly varies is mostly noise, and must not be blown up.
-        scale = 1 / np.maximum(spread, max(0.1 * float(spread.mean()), 1e-12))
+        scale = 1 / np.sqrt(variance + _DAMPING * variance.mean() + 1e-20)
         self._projection = scale[:, None] * _components((rows - self._mean) * scale)
         self.dim = self._projection.shape[1]
 

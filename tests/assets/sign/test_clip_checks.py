@@ -6,6 +6,7 @@ import torch
 
 from helpers.filming import film, sign_corpus, take, write_rows
 from helpers.projects import build, failing, write_project
+from helpers.stick_signer import rest, sentence
 from unwritten_pipelines.cli.console import print_results
 from unwritten_pipelines.project import load_project
 
@@ -26,6 +27,16 @@ def test_video_with_no_motion_or_no_time_is_named(tmp_path):
     for name, images in clips.items():
         film(tmp_path / f"corpus/{name}.mp4", images, crf=35)
     assert checked(tmp_path, [{"id": name, "video": f"{name}.mp4"} for name in clips]) == FLAGGED
+
+
+def test_keypoints_that_only_jitter_or_have_no_time_are_named(tmp_path):
+    rng = np.random.default_rng(0)
+    clips = {"fine": sentence(0), "idle": rest(60, 0.5, rng), "hasty": sentence(1)[20:24]}
+    (tmp_path / "corpus").mkdir()
+    for name, points in clips.items():
+        np.save(tmp_path / f"corpus/{name}.npy", points)
+    rows = [{"id": name, "keypoints": f"{name}.npy"} for name in clips]
+    assert checked(tmp_path, rows) == FLAGGED
 
 
 def test_features_with_no_motion_or_no_time_are_named(tmp_path):
