@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.storage.files import at_home
@@ -14,12 +14,17 @@ if TYPE_CHECKING:
 
 
 def load_model(
-    folder: str | PathLike[str], encoders: Sequence[str] = ()
+    folder: str | PathLike[str],
+    encoders: Sequence[str] = (),
+    *,
+    weights: str | PathLike[str] | None = None,
+    channel_order: Literal["rgb", "bgr"] | None = None,
 ) -> "SignModel | SpeechAligner":
     """The model in a `translation_model` or `forced_model` folder of the output, or in a copy.
 
     It needs neither the project nor its corpus. If its encoder is your own, `encoders` must name
-    that as `module:name`: a model file alone never has code imported.
+    that as `module:name`: a model file alone never has code imported. A model of precomputed
+    features reads video once `weights` and `channel_order` name the I3D that made them.
     """
     path = at_home(folder)
     if (path / DESCRIPTION).is_file():
@@ -34,4 +39,4 @@ def load_model(
             f"{path}: holds no model. Give a folder such as output/CORPUS/translation_model "
             "or output/CORPUS/forced_model."
         )
-    return SignModel(path, encoders)
+    return SignModel(path, encoders, weights, channel_order)

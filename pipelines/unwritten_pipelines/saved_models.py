@@ -12,16 +12,18 @@ from numpy.typing import NDArray
 
 from unwritten_assets.engine.provenance import Provenance
 from unwritten_assets.engine.store import Store
-from unwritten_assets.sign.training import BACKBONE, MODEL
+from unwritten_assets.sign.keypoints import keypoint_strip
+from unwritten_assets.sign.training import MODEL
 from unwritten_corpus.errors import InputError
+from unwritten_corpus.media.kinds import is_array
 from unwritten_corpus.media.video import sample_frames
 from unwritten_corpus.outside import OutsideCode, names_code
 from unwritten_corpus.records import VIDEO_FPS
-from unwritten_models.sign.features.preprocessing import Preprocessing
 from unwritten_models.sign.features.store import Features
-from unwritten_models.sign.features.worker import FeatureWorker, Stretch
+from unwritten_models.sign.features.worker import Stretch
 from unwritten_models.sign.settings import MAX_POSITIONS, SearchSettings
 from unwritten_models.sign.translator import Translator
+from unwritten_pipelines.model_inputs import ModelInputs
 from unwritten_pipelines.project_file import find_project_file, read_top_level
 
 _ASSET = "translation_model"
@@ -39,25 +41,30 @@ class SeenVideo:
 class SignModel:
     """A translator, with the backbone and the preprocessing that it was trained with."""
 
-    def __init__(self, folder: Path, encoders: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        encoders: Iterable[str] = (),
+        weights: str | PathLike[str] | None = None,
+        channel_order: str | None = None,
+    ) -> None:
         """`encoders` names, as `module:name`, the user's own code that the model may import."""
         self.translator, preprocessing = Translator.load(folder / MODEL, encoders=encoders)
-        if preprocessing is None:
-            raise InputError(
-                f"{folder}: this model learned from precomputed features, so it cannot read video."
-            )
-        self._worker = FeatureWorker(folder / BACKBONE, Preprocessing.from_json(preprocessing))
+        blueprint = self.translator.blueprint
+        self.inputs = ModelInputs(folder, blueprint, preprocessing, weights, channel_order)
         self._search = _last_search(folder)
 
     def translate(self, videos: Iterable[str | PathLike[str]]) -> list[str]:
-        """A sentence for each video file or folder of frames."""
+        """A sentence for each video, folder of frames, or file of keypoints or features."""
         if isinstance(videos, str | PathLike):
             raise TypeError("translate takes a list of videos, such as [path].")
         return [self.sentence(self.see(Path(video))) for video in videos]
 
     def see(self, video: Path) -> SeenVideo:
         """Decoding comes first, to refuse a long or damaged video before the slow part."""
-        preprocessing = self._worker.preprocessing
+        if self.inputs.layout or is_array(video):
+            return self._see_numbers(video)
+        preprocessing = self.inputs.preprocessing(video)
         limit = MAX_POSITIONS * preprocessing.stride
         framing = preprocessing.framing
         frames = []
@@ -70,7 +77,16 @@ class SignModel:
                 )
         step = len(frames) / _PREVIEW_FRAMES
         preview = [frames[int((k + 0.5) * step)] for k in range(_PREVIEW_FRAMES)]
-        return SeenVideo(self._worker.features(Stretch(video)), preview)
+        return SeenVideo(self.inputs.features(Stretch(video)), preview)
+
+    def _see_numbers(self, path: Path) -> SeenVideo:
+        limit_s = MAX_POSITIONS * self.translator.blueprint.stride / VIDEO_FPS
+        if self.inputs.length_s(path) > limit_s:
+            raise InputError(f"{path}: longer than the limit of {limit_s:.0f} s. Cut it up.")
+        features, layout = self.inputs.features(Stretch(path)), self.inputs.layout
+        if not layout:
+            return SeenVideo(features, [])
+        return SeenVideo(features, keypoint_strip(features.reshape(len(features), -1, layout.dims)))
 
     def sentence(self, video: SeenVideo) -> str:
         lengths = {"": len(video.features)}

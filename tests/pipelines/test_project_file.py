@@ -50,7 +50,7 @@ def folder(tmp_path):
         (SIGN.replace("epochs = 2", "epochs = 0"), "epochs must be a number above 0"),
         (SIGN.replace("encoder_heads = 2", "encoder_heads = 5"), "multiple of encoder_heads"),
         (SIGN.replace("dropout", 'encoder = "single"\ndropout'), "reads one width"),
-        (SIGN.replace("stride", 'path = "x"\nstride'), "frame_size has no effect"),
+        (SIGN.replace('weights = "untrained"', 'path = "x"'), "frame_size has no effect"),
         (SIGN.replace("untrained", "signs/finetuned_i3d"), "which no corpus makes"),
         (SPEECH.replace("corpora.voices", 'corpora."../x"'), "a name has"),
         (SPEECH + SPEECH.replace("corpora.voices", "corpora.Voices"), "too alike"),

@@ -27,7 +27,7 @@ from unwritten_assets.common.settings import (
     outside_code,
     resolve,
 )
-from unwritten_corpus.corpora.base import Source
+from unwritten_corpus.corpora.base import Signing, Source
 from unwritten_corpus.outside import OutsideCode, names_code
 from unwritten_corpus.records import VIDEO_FPS
 from unwritten_models.sign.features.preprocessing import Framing, Preprocessing
@@ -63,10 +63,12 @@ def _ray(value: Any) -> Any:
     return ("local" if value else None) if isinstance(value, bool) else value
 
 
-def _refuse_idle(section: Section, applies: object, cause: str, idle: set[str]) -> None:
+def _refuse_idle(
+    section: Section, applies: object, cause: str, idle: set[str], within: str = ""
+) -> None:
     """A key that would be ignored is a mistake about what the run does."""
     if applies and (keys := sorted(idle & section.model_fields_set)):
-        raise ValueError(f"{keys[0]} has no effect when {cause}")
+        raise ValueError(f"{within}{keys[0]} has no effect when {cause}")
 
 
 class FeatureSettings(Section):
@@ -74,7 +76,8 @@ class FeatureSettings(Section):
 
     weights: Annotated[str, AfterValidator(_weights)] = "kinetics"
     """[I3D's weights](sign-features.md#i3d-weights): `"kinetics"`, a file,
-    `"CORPUS/finetuned_i3d"` or `"untrained"`."""
+    `"CORPUS/finetuned_i3d"` or `"untrained"`. With precomputed features, [those that made
+    them](sign-inputs.md#new-video-for-a-model-of-precomputed-features)."""
     channel_order: Annotated[Literal["rgb", "bgr"] | None, Lowered] = None
     """The order of colours that the weights were trained on. Needed for weights other than
     Kinetics."""
@@ -87,7 +90,8 @@ class FeatureSettings(Section):
     frame_backbone: Annotated[str, AfterValidator(_backbone)] | None = None
     """The frame backbone that the RNN baselines read beside I3D. With none, it is AlexNet."""
     path: ProjectPath | None = None
-    """A folder of [precomputed features](sign.md#precomputed-features). No video is then read."""
+    """A folder of [precomputed features](sign-inputs.md#precomputed-features). No video is then
+    read."""
     frame_size: Annotated[int, Field(ge=32, le=1024)] = 224
     """The side, from 32 to 1,024 pixels, of the square to which each picture is stretched. Unless
     you set it, a hub model resizes and crops in its own way."""
@@ -113,9 +117,8 @@ class FeatureSettings(Section):
     @model_validator(mode="after")
     def _no_idle_keys(self) -> Self:
         i3d_keys = {"weights", "channel_order", "window_rule"}
-        video_keys = {*i3d_keys, "backbone", "frame_backbone", "frame_size", "precision", "ray"}
         for applies, cause, idle in (
-            (self.path, "path gives precomputed features", video_keys),
+            (self.path, "path gives precomputed features", self.keys_idle_for("features")),
             (self.backbone != "i3d", "the backbone is not I3D", {*i3d_keys, "frame_backbone"}),
             (self.finetuned, "the weights are fine-tuned here", {"channel_order"}),
         ):
@@ -123,6 +126,18 @@ class FeatureSettings(Section):
         if self.frame_backbone == "i3d":
             raise ValueError("frame_backbone sees one frame at a time, which I3D does not")
         return self
+
+    def keys_idle_for(self, signing: Signing) -> set[str]:
+        """Weights that are named for precomputed features serve new video, with their keys."""
+        extracting = {"backbone", "frame_backbone", "ray"}
+        if signing == "features" and self.has_own_weights:
+            return extracting
+        i3d_keys = {"weights", "channel_order", "window_rule", "frame_size", "precision"}
+        return set() if signing == "video" else extracting | i3d_keys
+
+    @property
+    def has_own_weights(self) -> bool:
+        return "weights" in self.model_fields_set
 
     @property
     def finetuned(self) -> str | None:
@@ -240,8 +255,22 @@ class SignSettings(CorpusSettings, Experiment):
             raise ValueError("finetune needs video and the I3D backbone")
         translating = {*Experiment.model_fields, "experiments", "vocabulary"}
         _refuse_idle(self, self.finetune, "the corpus is for fine-tuning", translating)
-        _refuse_idle(self, self.features.path, "features are precomputed", {"crop", "frame_rate"})
+        if self.features.path:
+            self.require_fit("features")
         return self
+
+    def require_fit(self, signing: Signing) -> None:
+        """A ValueError if a key is for video, and the corpus is learned from something else."""
+        if signing == "video":
+            return
+        cause = "features are precomputed" if signing == "features" else "clips are keypoints"
+        if self.finetune:
+            raise ValueError(f"finetune needs video, but {cause}")
+        _refuse_idle(self.features, True, cause, self.features.keys_idle_for(signing), "features.")
+        if signing == "keypoints":
+            _refuse_idle(self, True, cause, {"crop"})
+        else:
+            _refuse_idle(self, not self.features.has_own_weights, cause, {"crop", "frame_rate"})
 
     @property
     def source(self) -> Source:

@@ -10,16 +10,15 @@ import numpy as np
 
 from unwritten_assets.common import pictures
 from unwritten_assets.engine.handles import Asset, Chosen
-from unwritten_assets.engine.provenance import PICTURE, PROVENANCE
 from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
 from unwritten_assets.sign.clips import VideoFrames
 from unwritten_assets.sign.features import Features, Weights
 from unwritten_assets.sign.kept import train_once
+from unwritten_assets.sign.new_inputs import BACKBONE, GivenBackbone, describe_inputs, link_weights
 from unwritten_assets.sign.splits import Splits, TrainingSentences, texts_of
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.metrics.translation import PROTOCOLS
 from unwritten_corpus.records import Problem
-from unwritten_corpus.storage.files import link, visible_files
 from unwritten_corpus.storage.parquet import read_records, write_records
 from unwritten_models.sign.features.preprocessing import WEIGHTS, Backbone, Preprocessing
 from unwritten_models.sign.features.store import FeatureStore
@@ -27,7 +26,7 @@ from unwritten_models.sign.settings import FinetuningSettings, ModelSettings, Tr
 from unwritten_models.sign.training.history import Epoch, best_epoch, chosen_epoch
 from unwritten_models.sign.vocabulary import Vocabulary, learn_vocabulary, pretrained_vocabulary
 
-MODEL, BACKBONE, HISTORY = "_model.safetensors", "_backbone", "history.parquet"
+MODEL, HISTORY = "_model.safetensors", "history.parquet"
 
 _TRAINING_VERSION = _FINETUNING_VERSION = 1
 
@@ -79,6 +78,7 @@ def translation_model(
     preprocessing: Preprocessing | None,
     model: ModelSettings,
     training: TrainingSettings,
+    given_backbone: GivenBackbone | None = None,
 ) -> Outcome:
     """A translator, trained on the train split and taken at its best epoch on dev.
 
@@ -101,7 +101,7 @@ def translation_model(
         translator.save(folder / MODEL, asdict(preprocessing) if preprocessing else None)
         write_records(folder / HISTORY, Epoch, history)
         if weights:
-            _link_weights(step.path(weights), folder / BACKBONE)
+            link_weights(step.path(weights), folder / BACKBONE)
 
     settings = {
         "version": _TRAINING_VERSION,
@@ -111,6 +111,7 @@ def translation_model(
     }
     examples = [[(store.clips[name].key, s) for name, s in part.items()] for part in text.values()]
     kept, trained = train_once(step, settings, [examples, step.version(subwords)], train)
+    describe_inputs(step, features, given_backbone)
     history = read_records(step.folder / HISTORY, Epoch)
     facts = {
         "kept in": str(kept),
@@ -183,18 +184,12 @@ def _untuned(step: Step, splits: Splits, weights: Weights) -> Outcome:
     rows = step.read(splits)
     if not (n_left_out := sum(row.split == "train" and bool(row.left_out) for row in rows)):
         raise InputError("Fine-tuning needs training clips of at least two different signs.")
-    _link_weights(step.path(weights), step.folder)
+    link_weights(step.path(weights), step.folder)
     reason = (
         f"with {n_left_out} of the training clips left out, fewer than two signs remain, so the "
         "weights are not fine-tuned. Add clips of other footage"
     )
     return Outcome({"trained": False}, [Problem(_TUNED.name, "all", reason)])
-
-
-def _link_weights(source: Path, folder: Path) -> None:
-    for path in visible_files(source):
-        if path.name not in (PROVENANCE, PICTURE):
-            link(path, folder / path.name)
 
 
 def _dev_metric(references: Sequence[str]) -> str:

@@ -1,5 +1,6 @@
 """Which files are recordings, and which of those are video."""
 
+import re
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal
@@ -19,12 +20,15 @@ _VIDEO = (
     *(".ogv", ".flv", ".mxf", ".dv", ".vob"),
 )
 _PREFERENCE = {suffix: k for k, suffix in enumerate((*_AUDIO, *_VIDEO))}
-FEATURE_SUFFIXES = (".npy", ".pt", ".pth")
+SPAN = re.compile(r"span=(\d+)_stride=(\d+)")
+"""The TSPNet authors' name for the folder of the features of one width."""
+
+FEATURE_SUFFIXES = (".npy", ".pt", ".pth", ".parquet")
 _ARRAYS = (".pose", *FEATURE_SUFFIXES)
 # Corpora hold these by the thousand, so FFmpeg is not asked about them.
 _NEVER_MEDIA = (
     *(".eaf", ".textgrid", ".srt", ".vtt", ".txt", ".lab", ".csv", ".tsv", ".xlsx", ".xml"),
-    *(".json", ".md", ".pdf", ".docx", ".zip", *_ARRAYS, ".parquet", ".py"),
+    *(".json", ".md", ".pdf", ".docx", ".zip", *_ARRAYS, ".py"),
     *(".flextext", ".meta", ".session"),
 )
 

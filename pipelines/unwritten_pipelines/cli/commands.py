@@ -213,17 +213,25 @@ def features(
 
 @app.command()
 def translate(
-    videos: Annotated[list[Path], typer.Argument(help="Video files, or folders of frames.")],
+    videos: Annotated[
+        list[Path], typer.Argument(help="Videos, folders of frames, keypoints or features.")
+    ],
     project: Annotated[Path, typer.Option(help="A project file, or its folder.")] = _HERE,
     model: Annotated[
         str | None, typer.Option(help="CORPUS, CORPUS/ASSET or the folder of a model.")
     ] = None,
     plots: Annotated[Path | None, typer.Option(help="A folder for attention plots.")] = None,
+    weights: Annotated[
+        str | None, typer.Option(help="The I3D that made a model's precomputed features.")
+    ] = None,
+    channel_order: Annotated[
+        Literal["rgb", "bgr"] | None, typer.Option(help="What those weights were trained on.")
+    ] = None,
 ) -> None:
     """Translate new video with a trained model. Prints each path, a tab and its translation."""
     from unwritten_pipelines.cli.translate import translate_videos
 
-    translate_videos(videos, project, model, plots)
+    translate_videos(videos, project, model, plots, weights, channel_order)
 
 
 @app.command()

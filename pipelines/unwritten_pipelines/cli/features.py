@@ -15,6 +15,7 @@ from unwritten_corpus.storage.digests import content_digest, digest_of
 from unwritten_corpus.storage.files import at_home, atomically
 from unwritten_corpus.storage.memo import Memo
 from unwritten_models.sign.features.matrix_files import write_matrices
+from unwritten_models.sign.features.precomputed import span_name
 from unwritten_models.sign.features.store import Features, write_features
 from unwritten_models.sign.features.worker import Stretch
 from unwritten_pipelines.video_features import ExtractionSettings, VideoFeatures
@@ -98,7 +99,7 @@ class _FeatureFolder:
         if self._format == "parquet":
             return [self._out / name]
         stride = self._settings.stride
-        return [self._out / f"span={w}_stride={stride}" / name for w in self._settings.widths]
+        return [self._out / span_name(w, stride) / name for w in self._settings.widths]
 
     def _write(self, video: Path, stem: str, paths: Sequence[Path]) -> None:
         stride = self._settings.stride

@@ -12,10 +12,16 @@ from unwritten_pipelines.saved_models import SignModel, find_sign_model, project
 
 
 def translate_videos(
-    videos: Sequence[Path], project: Path, model_name: str | None, plots: Path | None
+    videos: Sequence[Path],
+    project: Path,
+    model_name: str | None,
+    plots: Path | None,
+    weights: str | None = None,
+    channel_order: str | None = None,
 ) -> None:
     """Prints as it goes. A video that cannot be used stops no other, and is an error at the end."""
-    model = SignModel(find_sign_model(project, model_name), project_encoders(project))
+    folder = find_sign_model(project, model_name)
+    model = SignModel(folder, project_encoders(project), weights, channel_order)
     blueprint = model.translator.blueprint
     common = Path(os.path.commonpath([video.absolute().parent for video in videos])).parts
     n_failed = 0
@@ -28,13 +34,13 @@ def translate_videos(
             continue
         sentence = model.sentence(seen)
         print(f"{video}\t{sentence}", flush=True)
-        weights = model.translator.attention(seen.features) if plots else None
-        if plots and weights is None:
+        attention = model.translator.attention(seen.features) if plots else None
+        if plots and attention is None:
             log.warning("This encoder has no inter-scale attention to plot.")
             plots = None
-        elif plots and weights is not None:
+        elif plots and attention is not None:
             figure = pictures.inter_scale_attention(
-                sentence, weights, blueprint.widths, blueprint.stride, seen.preview
+                sentence, attention, blueprint.widths, blueprint.stride, seen.preview
             )
             name = "-".join(video.absolute().parts[len(common) :])
             with atomically(plots / f"{file_stem(name)}.png") as draft:

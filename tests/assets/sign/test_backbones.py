@@ -1,4 +1,3 @@
-import os
 import pickle
 
 import numpy as np
@@ -22,6 +21,7 @@ from helpers.projects import (
     table,
     write_project,
 )
+from helpers.traps import Trap
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.video import read_frames, sample_frames
 from unwritten_corpus.media.video_writing import write_video
@@ -31,16 +31,6 @@ from unwritten_models.sign.i3d.weights import untrained_i3d
 from unwritten_pipelines.saved_models import SignModel
 
 UNTRAINED = 'weights = "untrained"\nframe_size = 32'
-
-
-class Trap:
-    """Makes a folder if it is ever unpickled without care."""
-
-    def __init__(self, path):
-        self.path = path
-
-    def __reduce__(self):
-        return os.mkdir, (str(self.path),)
 
 
 def first_feature(folder, asset="segment_features"):

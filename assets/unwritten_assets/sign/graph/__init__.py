@@ -11,6 +11,7 @@ from unwritten_assets.sign.graph.translation import add_translation
 from unwritten_assets.sign.locks import LockPlace, lock_place
 from unwritten_assets.sign.settings import FINETUNED, SignSettings
 from unwritten_corpus.corpora.base import Contents, Signing
+from unwritten_corpus.errors import InputError
 
 
 def sign_graphs(
@@ -18,21 +19,26 @@ def sign_graphs(
 ) -> list[Graph]:
     """A project's sign corpora. They are built together, as one may use another's weights."""
     signed = {name: own for name, own in corpora.items() if isinstance(own, SignSettings)}
-    return [
-        sign_graph(
-            name,
-            settings,
-            contents[name].signing,
-            lock_place(project_file, name, corpora),
-            _users_of(name, signed),
-        )
-        for name, settings in signed.items()
-    ]
+    signings: dict[str, Signing] = {
+        name: "features" if own.features.path else contents[name].signing
+        for name, own in signed.items()
+    }
+    filmed = {name: own for name, own in signed.items() if signings[name] == "video"}
+    graphs = []
+    for name, settings in signed.items():
+        lock = lock_place(project_file, name, corpora)
+        graphs.append(sign_graph(name, settings, signings[name], lock, _users_of(name, filmed)))
+    return graphs
 
 
 def sign_graph(
     name: str, settings: SignSettings, signing: Signing, lock: LockPlace, tuned_for: tuple[str, ...]
 ) -> Graph:
+    try:
+        settings.require_fit(signing)
+    except ValueError as mistake:
+        mend = f'To learn from its video instead, set columns.{signing} = ""'
+        raise InputError(f"corpora.{name}: {mistake}. {mend}.") from None
     graph = Graph(name)
     corpus = add_corpus(graph, settings, signing, lock, tuned_for)
     if settings.finetune:
@@ -47,8 +53,7 @@ def _users_of(tuner: str, corpora: Mapping[str, SignSettings]) -> tuple[str, ...
     chain = [tuner]
     for source in chain:
         for name, settings in corpora.items():
-            chosen = settings.features
-            is_user = chosen.finetuned == f"{source}/{FINETUNED}" and not chosen.path
+            is_user = settings.features.finetuned == f"{source}/{FINETUNED}"
             if is_user and name not in chain:
                 chain.append(name)
     return tuple(sorted(chain[1:]))

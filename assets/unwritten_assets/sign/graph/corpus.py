@@ -46,7 +46,6 @@ def add_corpus(
     tuned_for: tuple[str, ...],
 ) -> ClipAssets:
     source = Corpus(settings.format, settings.source)
-    signing = "features" if settings.features.path else signing
     files = graph.add(corpus(corpus=source), watches=source.watched)
     clip_table = graph.add(
         clips(files, corpus=source, needs_video=signing == "video"), watches=source.watched

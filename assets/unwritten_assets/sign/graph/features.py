@@ -12,6 +12,7 @@ from unwritten_assets.sign.features import (
     segment_features,
 )
 from unwritten_assets.sign.graph.corpus import ClipAssets
+from unwritten_assets.sign.new_inputs import GivenBackbone
 from unwritten_assets.sign.settings import FeatureSettings, SignSettings
 from unwritten_assets.sign.training import finetuned_i3d
 from unwritten_corpus.storage.files import visible_files
@@ -26,6 +27,7 @@ class FeatureAssets:
     features: Features
     weights: Weights | None = None
     preprocessing: Preprocessing | None = None
+    given_backbone: GivenBackbone | None = None
 
 
 def add_features(
@@ -33,7 +35,12 @@ def add_features(
 ) -> FeatureAssets:
     """Adding a stage twice changes nothing, so experiments share their features."""
     if isinstance(corpus.media, Features):
-        return FeatureAssets(corpus.media)
+        given = None
+        if settings.features.has_own_weights:
+            given = GivenBackbone(
+                _add_i3d_weights(graph, settings.features), settings.preprocessing
+            )
+        return FeatureAssets(corpus.media, given_backbone=given)
 
     chosen = settings.features
     backbone = chosen.backbone
@@ -64,7 +71,7 @@ def add_features(
 def add_finetuning(
     graph: Graph, settings: SignSettings, corpus: ClipAssets, finetune: FinetuningSettings
 ) -> None:
-    assert corpus.video, "the settings refuse to fine-tune on precomputed features"
+    assert corpus.video, "the settings refuse to fine-tune without video"
     weights = _add_i3d_weights(graph, settings.features)
     graph.add(
         finetuned_i3d(

@@ -74,6 +74,7 @@ def _add_model(
             preprocessing=extracted.preprocessing,
             model=replace(chosen.model, widths=widths),
             training=chosen.training,
+            given_backbone=extracted.given_backbone,
         ),
         name=f"translation_model{suffix}",
     )

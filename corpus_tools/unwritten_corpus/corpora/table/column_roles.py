@@ -104,8 +104,10 @@ def propose(grid: Grid, settled: Places, closed: Collection[str], locate: Locate
     """
     proposal = _Proposal(grid, settled, closed)
     if locate:
+        proposal.add_media(locate, by_name=False)
         proposal.add_arrays(locate)
-        proposal.add_media(locate)
+        if media_place(proposal.places) is None:
+            proposal.add_media(locate, by_name=True)
     proposal.add_split()
     proposal.add_times()
     if locate:
@@ -174,6 +176,7 @@ class _Proposal:
             # An id names a file too, if the file is named for it.
             ids = (c for c in self._columns if c in free or c.place == self.places.get("id"))
             candidates += [c for c in ids if c.filled and c.is_called("id") and c.is_distinct]
+            candidates += [column for column in free if column.is_called("media")]
         for column in candidates:
             path = [*locate(column.filled[0]), Path(column.filled[0])][0]
             if is_array(path):
@@ -181,7 +184,8 @@ class _Proposal:
                 self._assign(called or _likely_array_role(path), column)
                 return
 
-    def add_media(self, locate: Locate) -> None:
+    def add_media(self, locate: Locate, by_name: bool) -> None:
+        """`by_name` also takes a column whose cells lead to no recording."""
         if {"video", "audio"} & self.places.keys():
             return
 
@@ -195,7 +199,7 @@ class _Proposal:
         fits = {column.place: fit(column) for column in self._free()}
         if not fits or not any(max(fits.values())):
             return
-        if self._media() and not max(fits.values())[0]:
+        if not (by_name or max(fits.values())[0]):
             return
         column = self._columns[max(fits, key=fits.__getitem__)]
         example = column.filled[0]

@@ -88,10 +88,10 @@ def _settled(grid: Grid, source: Source) -> Places:
     for role in (role for role in ROLES if role not in spoken_for and grid.places(role)):
         if (place := place_of_column(grid, role)) not in places.values():
             places[role] = place
-    # Beside a recording, a column of this name may well hold a linguist's notes.
-    for role in (role for role in ARRAY_ROLES if role in places and role not in source.columns):
-        if {"video", "audio"} & places.keys() and not names_arrays(grid, places[role]):
-            del places[role]
+    # Beside a recording, a column named "features" may well hold a linguist's notes.
+    is_in_doubt = "features" not in source.columns and {"video", "audio"} & places.keys()
+    if is_in_doubt and "features" in places and not names_arrays(grid, places["features"]):
+        del places["features"]
     is_spoken = "audio" in places and "video" not in places
     is_sign = "video" in places or (not is_spoken and bool({*ARRAY_ROLES} & places.keys()))
     idle = {

@@ -7,7 +7,7 @@ from unwritten_corpus.corpora.base import Source
 from unwritten_corpus.corpora.rows import Row
 from unwritten_corpus.corpora.sessions import is_other_session
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.media.kinds import is_array, media_kind
+from unwritten_corpus.media.kinds import SPAN, is_array, media_kind
 from unwritten_corpus.storage.listing import relative_name
 from unwritten_corpus.storage.paths import PathFinder, is_absolute
 from unwritten_corpus.text import fold
@@ -60,7 +60,8 @@ class TableMedia:
         """From the corpus's folder. One that is not there keeps the name that was typed."""
         typed, found = _typed(cell), self.locate(cell)
         names = [relative_name(path, self._root) for path in found]
-        if len(found) > 1:
+        # A clip's features at each width are one thing, for which any of the files may stand.
+        if len({SPAN.sub("", name) for name in names}) > 1:
             raise InputError(f'"{cell}" may be {" or ".join(names[:3])}. Write its whole path.')
         if found and typed in self._searched and len(self._claims[found[0]]) > 1:
             raise InputError(

@@ -9,13 +9,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.media.kinds import FEATURE_SUFFIXES, is_array, kind_by_name
+from unwritten_corpus.media.kinds import FEATURE_SUFFIXES, SPAN, is_array, kind_by_name
 from unwritten_corpus.records import Clip
 from unwritten_corpus.splits.names import split_named
 from unwritten_corpus.storage.files import file_stem
 from unwritten_corpus.storage.listing import files_under
 from unwritten_corpus.text import fold
-from unwritten_models.sign.features.precomputed import SPAN, span_name
+from unwritten_models.sign.features.precomputed import span_name
 
 _DEPTH = 4
 

@@ -1,22 +1,22 @@
 """Features that were computed elsewhere: a `.npy` or `.pt` file for each clip and width."""
 
-import re
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.arrays import open_npy, stretch_within
+from unwritten_corpus.media.kinds import FEATURE_SUFFIXES, SPAN
 from unwritten_corpus.records import VIDEO_FPS
 from unwritten_corpus.storage.digests import signature
+from unwritten_corpus.storage.parquet import column_matrix
 from unwritten_models.sign.features.store import Features
-
-SPAN = re.compile(r"span=(\d+)_stride=(\d+)")
-"""The TSPNet authors' name for the folder of one width."""
 
 
 def span_name(width: int, stride: int) -> str:
@@ -24,7 +24,12 @@ def span_name(width: int, stride: int) -> str:
 
 
 def files_by_width(file: Path, widths: Sequence[int], stride: int) -> list[Path]:
-    """A file in a `span=` folder stands for its namesakes at each width. Any other is alone."""
+    """A file in a `span=` folder stands for its namesakes at each width. Any other is alone.
+
+    The Parquet files that `unwritten features` writes hold every width.
+    """
+    if file.suffix.lower() == ".parquet":
+        return [file] * len(widths)
     for folder in file.parents[:2]:
         if SPAN.fullmatch(folder.name):
             within = file.relative_to(folder)
@@ -44,7 +49,7 @@ def read_precomputed(
     A shorter scale repeats its last window. One file gives the narrowest width, and the others
     are `pooled` from it.
     """
-    scales = [_open(path) for path in paths]
+    scales = [_open(path, width, stride) for path, width in zip(paths, widths, strict=False)]
     if len({scale.shape[1] for scale in scales}) > 1:
         raise InputError(f"{paths[0]}: its dimension is not that of the clip's other widths.")
     n_rows, row_s = max(map(len, scales)), stride / VIDEO_FPS
@@ -65,6 +70,10 @@ def read_precomputed(
     return np.stack(matrices, axis=1)
 
 
+def features_length_s(path: Path, width: int, stride: int) -> float:
+    return len(_open(path, width, stride)) * stride / VIDEO_FPS
+
+
 def pooled(rows: NDArray[np.float32], widths: Sequence[int], stride: int) -> Features:
     """`rows` as the narrowest width. A wider window is the mean of the rows that lie within it."""
     scales = []
@@ -75,18 +84,37 @@ def pooled(rows: NDArray[np.float32], widths: Sequence[int], stride: int) -> Fea
     return np.stack(scales, axis=1)
 
 
-def _open(path: Path) -> NDArray[Any]:
+def _open(path: Path, width: int, stride: int) -> NDArray[Any]:
     """`(rows, dim)`. Axes of one, such as a batch's or those that pooling leaves, are dropped."""
     if not path.is_file():
         raise InputError(f"{path}: no such file.")
-    if path.suffix.lower() not in (".npy", ".pt", ".pth"):
+    if path.suffix.lower() not in FEATURE_SUFFIXES:
         raise InputError(f"{path}: features are read from .npy and .pt files. Save it as one.")
+    if path.suffix.lower() == ".parquet":
+        return _parquet_rows(path, width, stride)
     array = open_npy(path) if path.suffix.lower() == ".npy" else _tensor(path, signature(path))
     matrix = array
     while matrix.ndim > 2 and 1 in matrix.shape:
         matrix = matrix.squeeze(matrix.shape.index(1))
     if matrix.ndim != 2 or not matrix.size:
         raise InputError(f"{path}: has the shape {list(array.shape)}, not [L, D].")
+    return matrix
+
+
+def _parquet_rows(path: Path, width: int, stride: int) -> NDArray[np.float32]:
+    try:
+        table = pq.read_table(
+            path, columns=["start_frame", "feature"], filters=[("width", "=", width)]
+        )
+        matrix = column_matrix(table["feature"])
+    except (OSError, pa.ArrowException, AttributeError) as error:
+        raise InputError(f"{path}: damaged, or not as `unwritten features` writes it.") from error
+    starts = table["start_frame"].to_numpy()
+    if not len(starts) or not np.array_equal(starts, np.arange(len(starts)) * stride):
+        raise InputError(
+            f"{path}: has no features of width {width} at stride {stride}. Set features.widths "
+            "and features.stride to those that it was extracted with."
+        )
     return matrix
 
 

@@ -17,6 +17,7 @@ from unwritten_corpus.records import Problem, SignCorpus
 from unwritten_corpus.storage.digests import signature
 from unwritten_pipelines.cli.console import print_account
 from unwritten_pipelines.cli.init.annotated import propose_reading
+from unwritten_pipelines.cli.init.features import feature_lines
 from unwritten_pipelines.cli.init.layouts import Layout, layouts
 from unwritten_pipelines.cli.init.letters import spelling_lines
 from unwritten_pipelines.cli.init.proposal import HINTS, Proposal, quoted_path
@@ -81,7 +82,8 @@ def _try_reading(proposal: Proposal, file: Path) -> None:
         proposal.trouble = str(error)
         return
     items = found.clips if isinstance(found, SignCorpus) else found.utterances
-    names = dict.fromkeys(item.media for item in items)
+    files = (getattr(i, "keypoints", "") or getattr(i, "features", "") or i.media for i in items)
+    names = {} if settings.source.has_feature_folder else dict.fromkeys(files)
     lost = (name for name in names if not signature(settings.source.root / name))
     proposal.problems += [Problem(INPUTS_USED, name, "is not there") for name in lost]
     proposal.problems += found.problems
@@ -125,4 +127,6 @@ def _propose_layout(proposal: Proposal, layout: Layout, here: Path) -> None:
             note = "The times are not in seconds. Correct the line above to their rate."
             proposal.ask("the rate of the times", note, [])
     contents = form.contents(source)
-    lines += HINTS[contents.kind if contents.signing == "video" else contents.signing]
+    for_features = feature_lines(form, source, here) if contents.kind == "sign" else []
+    signing = "features" if for_features else contents.signing
+    lines += [*for_features, *HINTS[contents.kind if signing == "video" else signing]]
