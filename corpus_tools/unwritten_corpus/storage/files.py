@@ -1,6 +1,7 @@
 """Naming, listing and writing files."""
 
 import ctypes
+import filecmp
 import hashlib
 import os
 import re
@@ -9,6 +10,7 @@ import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from urllib.parse import quote
 
@@ -91,6 +93,16 @@ def atomically(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def keep_earlier(out: Path, draft: Path) -> Path | None:
+    """The user may have edited a file that differs from the new result in any way."""
+    if not out.exists() or not out.stat().st_size or filecmp.cmp(out, draft, shallow=False):
+        return None
+    names = (out.with_name(f"{out.stem} (earlier {n}){out.suffix}") for n in count(1))
+    kept = next(name for name in names if not (name.exists() or name.is_symlink()))
+    shutil.copy2(out, kept)
+    return kept
 
 
 def at_home(path: str | os.PathLike[str]) -> Path:

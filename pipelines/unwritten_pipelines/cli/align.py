@@ -1,10 +1,7 @@
 """`unwritten align`: timing a text in its recording."""
 
-import filecmp
-import shutil
 import sys
 from collections.abc import Sequence
-from itertools import count
 from pathlib import Path
 
 from unwritten_assets.engine.store import Store
@@ -19,7 +16,7 @@ from unwritten_corpus.annotations.unheard import NOT_HEARD, unheard_tier
 from unwritten_corpus.annotations.xml_files import write_xml
 from unwritten_corpus.errors import InputError, reaching
 from unwritten_corpus.spelling import Conventions, written_words
-from unwritten_corpus.storage.files import atomically
+from unwritten_corpus.storage.files import atomically, keep_earlier
 from unwritten_corpus.text import read_text, tidy
 from unwritten_models.speech.forced.files import DESCRIPTION
 from unwritten_pipelines.cli.console import printable
@@ -48,7 +45,7 @@ def align_text(audio: Path, text: Path, out: Path, project: Path | None, model: 
         out.parent.mkdir(parents=True, exist_ok=True)
         with atomically(out) as draft:
             _write(draft, out, audio, aligned, _tiers([*spoken.values()]))
-            if kept := _keep_earlier(out, draft):
+            if kept := keep_earlier(out, draft):
                 print(f"{out} was there and differs, so it is kept as {kept}.")
 
     n_found = sum(bool(sentence.parts) for sentence in aligned)
@@ -78,16 +75,6 @@ def _check_target(out: Path, inputs: Sequence[Path]) -> None:
             name != _SENTENCES and not name.startswith((OUR_PREFIX, NOT_HEARD)) for name in names
         ):
             raise InputError(f"{out}: has tiers of your own. Give --out another name.")
-
-
-def _keep_earlier(out: Path, draft: Path) -> Path | None:
-    """The user may have edited a file that differs from the new result in any way."""
-    if not out.exists() or not out.stat().st_size or filecmp.cmp(out, draft, shallow=False):
-        return None
-    names = (out.with_name(f"{out.stem} (earlier {n}){out.suffix}") for n in count(1))
-    kept = next(name for name in names if not (name.exists() or name.is_symlink()))
-    shutil.copy2(out, kept)
-    return kept
 
 
 def _find_model(project: Path | None, model: str | None) -> Path | None:
