@@ -1,0 +1,44 @@
+"""Subsequence dynamic time warping of one example along hours of frames.
+
+Steps are Sakoe and Chiba's asymmetric ones with slope constraint P = 1: a match is from half to
+twice as long as the example, and every frame of the example counts once. So all paths have the
+same weight, and no step stays on a row, which lets numpy do a whole row at once. It is not
+compiled with numba, whose import alone would take a third of the time that a search may take.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+
+BARRED = -1e4
+"""The likeness of a frame that no match may cross."""
+
+
+def best_means(likeness: Floats) -> Floats:
+    """For each frame, the mean likeness along the best match that ends there.
+
+    `likeness` is `(example frames, ..., frames)`.
+    """
+    # Two columns on the left stand for the frames before the first.
+    shape = (*likeness.shape[1:-1], likeness.shape[-1] + 2)
+    two_back = np.full(shape, BARRED, np.float32)
+    one_back = np.zeros(shape, np.float32)
+    one_back[..., 0] = BARRED
+    total = np.empty(shape, np.float32)
+    other = np.empty(likeness.shape[1:], np.float32)
+    for row, own in enumerate(likeness):
+        total[..., :2] = BARRED
+        best = total[..., 2:]
+        np.add(one_back[..., 1:-1], own, out=best)
+        # One frame of the example for two.
+        np.add(own[..., 1:], own[..., :-1], out=other[..., 1:])
+        other *= 0.5
+        other[..., 1:] += one_back[..., 1:-2]
+        np.maximum(best[..., 1:], other[..., 1:], out=best[..., 1:])
+        if row:  # Two frames of the example for one.
+            np.add(own, likeness[row - 1], out=other)
+            other += two_back[..., 1:-1]
+            np.maximum(best, other, out=best)
+        two_back, one_back, total = one_back, total, two_back
+    return one_back[..., 2:] / len(likeness)
