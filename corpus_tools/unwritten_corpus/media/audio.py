@@ -7,7 +7,6 @@ from contextlib import closing
 from functools import cache
 from pathlib import Path
 
-import librosa
 import numpy as np
 import soundfile
 import soxr
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.channels import mix
+from unwritten_corpus.media.mel import mel_bands
 from unwritten_corpus.media.sound_files import (
     Channels,
     PackedSound,
@@ -154,6 +154,5 @@ def whole_log_mel(path: Path, channel: int | None = None) -> NDArray[np.float32]
 
 @cache
 def _filters() -> tuple[NDArray[np.float64], NDArray[np.float32]]:
-    """Only the filters are librosa's: loading its transforms takes 70 MB more."""
     window = np.pad(np.hanning(_WINDOW + 1)[:-1], (_FFT - _WINDOW) // 2)
-    return window, librosa.filters.mel(sr=SAMPLE_RATE, n_fft=_FFT, n_mels=MEL_BANDS, fmin=60)
+    return window, mel_bands(_FFT, MEL_BANDS, lowest_hz=60)

@@ -6,7 +6,6 @@ written once over a few operations, which numpy does here and torch in `whisper_
 
 import json
 from collections.abc import Callable, Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +13,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from unwritten_corpus.media.mel import mel_bands
 from unwritten_models.speech.encoders.weights import read_weights
 
 Floats = NDArray[np.float32]
@@ -128,18 +128,6 @@ def spectrum(samples: Floats, n_bands: int) -> Floats:
     padded = np.pad(samples, (_FFT // 2 - _HOP, _FFT))
     frames = sliding_window_view(padded, _FFT)[::_HOP][: max(len(samples) // _HOP, 1)]
     power = np.abs(np.fft.rfft(frames * np.hanning(_FFT + 1)[:-1])) ** 2
-    decades = np.log10(np.maximum(power @ _mel_bands(n_bands), 1e-10))
+    decades = np.log10(np.maximum(power @ mel_bands(_FFT, n_bands).T, 1e-10))
     floored = np.maximum(decades, decades.max() - _RANGE_DECADES)
     return np.asarray((floored + 4) / 4, dtype=np.float32)
-
-
-@cache
-def _mel_bands(n_bands: int) -> NDArray[np.float64]:
-    """Slaney's triangles up to 8 kHz, `(bins, bands)`. librosa has them, but is slow to import."""
-    step = np.log(6.4) / 27
-    mels = np.linspace(0, 15 + np.log(8) / step, n_bands + 2)
-    edges_hz = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp(step * (mels - 15)))
-    bins_hz = np.linspace(0, 8000, _FFT // 2 + 1)
-    return np.column_stack(
-        [np.interp(bins_hz, e, (0, 2 / (e[2] - e[0]), 0)) for e in sliding_window_view(edges_hz, 3)]
-    )
