@@ -8,7 +8,7 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, Self
 
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.spelling.patterns import has_placeholder
@@ -74,6 +74,12 @@ class Conventions:
     alphabet: tuple[str, ...] = ()
     changes: tuple[tuple[str, Meaning], ...] = ()
     keeps_case: bool = False
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        """The inverse of `asdict`."""
+        changes = tuple(map(tuple, stored["changes"]))
+        return cls(tuple(stored["alphabet"]), changes, stored["keeps_case"])
 
     def marks(self, *meanings: Meaning) -> list[tuple[str, Meaning]]:
         """The marks with these meanings. What the alphabet names is no mark, but an apostrophe."""

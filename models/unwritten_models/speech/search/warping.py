@@ -18,27 +18,54 @@ BARRED = -1e4
 def best_means(likeness: Floats) -> Floats:
     """For each frame, the mean likeness along the best match that ends there.
 
-    `likeness` is `(example frames, ..., frames)`.
+    `likeness` is `(example frames, frames)`.
     """
     # Two columns on the left stand for the frames before the first.
-    shape = (*likeness.shape[1:-1], likeness.shape[-1] + 2)
-    two_back = np.full(shape, BARRED, np.float32)
-    one_back = np.zeros(shape, np.float32)
-    one_back[..., 0] = BARRED
-    total = np.empty(shape, np.float32)
-    other = np.empty(likeness.shape[1:], np.float32)
+    width = likeness.shape[1] + 2
+    two_back = np.full(width, BARRED, np.float32)
+    one_back = np.zeros(width, np.float32)
+    one_back[0] = BARRED
+    total = np.empty(width, np.float32)
+    other = np.empty(width - 2, np.float32)
     for row, own in enumerate(likeness):
-        total[..., :2] = BARRED
-        best = total[..., 2:]
-        np.add(one_back[..., 1:-1], own, out=best)
+        total[:2] = BARRED
+        best = total[2:]
+        np.add(one_back[1:-1], own, out=best)
         # One frame of the example for two.
-        np.add(own[..., 1:], own[..., :-1], out=other[..., 1:])
+        np.add(own[1:], own[:-1], out=other[1:])
         other *= 0.5
-        other[..., 1:] += one_back[..., 1:-2]
-        np.maximum(best[..., 1:], other[..., 1:], out=best[..., 1:])
+        other[1:] += one_back[1:-2]
+        np.maximum(best[1:], other[1:], out=best[1:])
         if row:  # Two frames of the example for one.
             np.add(own, likeness[row - 1], out=other)
-            other += two_back[..., 1:-1]
+            other += two_back[1:-1]
             np.maximum(best, other, out=best)
         two_back, one_back, total = one_back, total, two_back
-    return one_back[..., 2:] / len(likeness)
+    return one_back[2:] / len(likeness)
+
+
+def best_path(likeness: Floats) -> NDArray[np.intp]:
+    """The first and last frame that each frame of the example meets, `(example frames, 2)`.
+
+    The match ends at the last frame. This is the plain twin of `best_means`.
+    """
+    n_rows, n_frames = likeness.shape
+    totals = np.zeros((n_rows + 1, n_frames + 1))
+    steps = np.zeros(totals.shape, int)
+    for row, own in enumerate(likeness):
+        choices = np.full((3, n_frames + 1), -np.inf)
+        choices[0, 1:] = totals[row, :-1] + own
+        choices[1, 2:] = totals[row, :-2] + (own[1:] + own[:-1]) / 2
+        if row:
+            choices[2, 1:] = totals[row - 1, :-1] + likeness[row - 1] + own
+        totals[row + 1] = choices.max(axis=0)
+        steps[row + 1] = choices.argmax(axis=0)
+
+    path = np.zeros((n_rows, 2), np.intp)
+    row, end = n_rows, n_frames
+    while row:
+        rows_back, frames_back = ((1, 1), (1, 2), (2, 1))[steps[row, end]]
+        path[row - rows_back : row] = end - frames_back, end - 1
+        row -= rows_back
+        end -= frames_back
+    return path
