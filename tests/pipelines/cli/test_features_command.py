@@ -60,8 +60,10 @@ def test_each_format_holds_the_librarys_features_as_its_readers_expect_them(fold
         # As the TSPNet authors' loader reads it.
         assert np.array_equal(torch.cat(torch.load(f"{name}.pt"), dim=0), matrix)
         assert np.array_equal(np.stack(rows.feature[rows.width == width]), matrix)
-    ours = read_precomputed([folder / f"out/span={w}_stride=2/größe 1.2.pt" for w in wanted])
-    assert np.array_equal(ours, np.stack([*wanted.values()], axis=1))
+    for suffix in ("npy", "pt"):
+        paths = [folder / f"out/span={w}_stride=2/größe 1.2.{suffix}" for w in wanted]
+        ours = read_precomputed(paths, (8, 12), 2)
+        assert np.array_equal(ours, np.stack([*wanted.values()], axis=1))
 
 
 def test_a_file_is_skipped_only_if_it_was_made_the_same_way(folder):
