@@ -49,7 +49,8 @@ def main() -> None:
         writer = multiprocessing.Process(target=write_recording, args=(recording, given.hours))
         writer.start()
         writer.join()
-        (folder / "unwritten.toml").write_text('[corpora.long]\nformat = "elan"\npath = "corpus"\n')
+        project = '[corpora.long]\nformat = "elan"\npath = "corpus"\nspeech_encoder = "cepstra"\n'
+        (folder / "unwritten.toml").write_text(project)
         selected = ["--select=long/to_transcribe", "--select=long/audio_segments"]
         program = Path(sys.executable).with_name("unwritten")
         run = subprocess.Popen([program, "run", folder, *selected], stdout=subprocess.DEVNULL)

@@ -25,6 +25,7 @@ TARGET = 0.6
 _PROJECT = """
 [corpora.griko]
 format = "griko"
+speech_encoder = "cepstra"
 alignment = {{ systems = "all", seeds = {seeds} }}
 words = {{ systems = "all", seeds = {seeds} }}
 path = {path}

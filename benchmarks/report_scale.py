@@ -20,7 +20,14 @@ from unwritten_corpus.simulated.voices import write_voices
 from unwritten_pipelines.project import load_project
 
 DISTINCT = 20
-PROJECT = '[corpora.v]\nformat = "griko"\npath = "v"\nalignment.systems = []\nwords.systems = []\n'
+PROJECT = """
+[corpora.v]
+format = "griko"
+path = "v"
+speech_encoder = "cepstra"
+alignment.systems = []
+words.systems = []
+"""
 SEARCH = """query => {
     const start = performance.now(), box = document.getElementById("search");
     box.value = query;

@@ -18,6 +18,9 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
+# As on a machine that is set up to download nothing. Commands that tests start inherit it.
+os.environ["UNWRITTEN_SPEECH_ENCODER"] = "cepstra"
+
 
 @pytest.fixture(scope="session")
 def shared():
@@ -28,6 +31,18 @@ def shared():
         reason = f"no test data in {folder}; set UNWRITTEN_TEST_DATA"
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
     return folder
+
+
+@pytest.fixture(scope="session")
+def whisper_tiny():
+    """The record of the smallest real speech encoder. It stays in the hub's cache between runs."""
+    from unwritten_corpus.errors import InputError
+    from unwritten_models.speech.encoders.record import find_encoder
+
+    try:
+        return find_encoder("openai/whisper-tiny")
+    except InputError as error:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(error))
 
 
 @pytest.fixture(autouse=True)

@@ -18,16 +18,16 @@ class Progress:
     def __init__(self, what: str, total: int) -> None:
         self._what = what
         self._total = total
-        self._done = 0
+        self._done = 0.0
         self._started = self._reported = time.monotonic()
 
-    def advance(self, amount: int = 1, note: str = "") -> None:
+    def advance(self, amount: float = 1, note: str = "") -> None:
         self._done += amount
         now = time.monotonic()
         if now - self._reported >= _REPORT_EVERY_S and 0 < self._done < self._total:
             self._reported = now
             left_s = (now - self._started) / self._done * (self._total - self._done)
-            state = f"{self._done:,} of {self._total:,} {self._what}, {duration(left_s)} left"
+            state = f"{self._done:,.0f} of {self._total:,} {self._what}, {duration(left_s)} left"
             log.info("%s%s", state, note and f" ({note})")
 
 

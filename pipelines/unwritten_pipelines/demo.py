@@ -39,6 +39,7 @@ batch_positions = 256
 [corpora.voices]
 format = "griko"
 path = "voices"
+speech_encoder = "cepstra"  # Needs no download. Real speech does better with the default.
 """
 
 

@@ -19,6 +19,7 @@ SPEECH_PROJECT = """
 [corpora.voices]
 format = "griko"
 path = "voices"
+speech_encoder = "openai/whisper-small"
 alignment.systems = ["best", "forced"]
 words.systems = ["best", "neural"]
 

@@ -34,6 +34,7 @@ _PROJECT = f"""
 [corpora.voices]
 format = "griko"
 path = "voices"
+speech_encoder = "cepstra"
 paper_data = "paper"
 alignment = {{ systems = ["all"], own.mine = "alignment.csv" }}
 words = {{ systems = ["all"], own.mine = "classes.txt" }}
@@ -41,6 +42,7 @@ words = {{ systems = ["all"], own.mine = "classes.txt" }}
 [corpora.field]
 format = "textgrid"
 path = "field"
+speech_encoder = "whisper"
 tiers.transcription = "tx"
 tiers.translation = "ft"
 alignment.systems = []
@@ -49,6 +51,7 @@ words.systems = []
 [corpora.told]
 format = "text"
 path = "told"
+speech_encoder = "cepstra"
 alignment.systems = []
 
 [corpora.signs]
@@ -88,6 +91,7 @@ def write_fixed_project(folder):
     write_shapes(folder / "shapes", _N_CLIPS)
     write_shapes(folder / "signs", 2, seed=1)
     _write_tensors(folder)
+    _write_speech_encoder(folder / "whisper")
     _write_keypoints(folder / "tracked")
     _write(folder / "unwritten.toml", _PROJECT)
 
@@ -154,6 +158,14 @@ def _write_keypoints(folder):
     for k, points in enumerate(np.random.default_rng(0).normal(size=(_N_CLIPS, 12, 5, 2))):
         points[k, :2] = np.nan
         np.save(folder / f"{k}.npy", points.cumsum(axis=1))
+
+
+def _write_speech_encoder(folder):
+    """Whisper's network at a toy's size, with random weights."""
+    torch.manual_seed(0)
+    sizes = {"d_model": 32, "encoder_ffn_dim": 64, "encoder_layers": 2, "decoder_layers": 0}
+    config = transformers.WhisperConfig(encoder_attention_heads=2, **sizes)
+    transformers.models.whisper.modeling_whisper.WhisperEncoder(config).save_pretrained(folder)
 
 
 def _write(path, text):

@@ -39,6 +39,7 @@ def publish_scores(
     write_scores(step.folder / "scores.csv", scores)
     shown = {(s.system, s.input, s.protocol, s.metric): s for s in scores if s.subset == subset}
     entrants = {(s.system, s.input): s.default for s in shown.values()}
+    marks = {(s.system, s.input): s.pretrained for s in shown.values()}
     columns = [*columns, Column("left out", columns[0].protocol, "left_out")]
     every = {(s.system, s.input, s.subset, s.protocol, s.metric): s for s in scores}
     cells = {
@@ -53,6 +54,9 @@ def publish_scores(
         [system + " *" * default, input, *(cells[system, input][k] for k in filled)]
         for (system, input), default in entrants.items()
     ]
+    if any(encoders := [marks[entrant] for entrant in entrants]):
+        for row, cell in zip(summary, ["pretrained", *encoders], strict=True):
+            row.append(cell)
     headline = {
         f"{system} on {input}": score
         for system, input in entrants

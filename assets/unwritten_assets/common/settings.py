@@ -51,6 +51,19 @@ def outside_code(text: str, info: ValidationInfo) -> OutsideCode:
     return code
 
 
+def hub_name_or_path(value: str, info: ValidationInfo) -> Path | str:
+    """A hub name is `owner/model`, perhaps with `@revision`, unless a folder has that name."""
+    path = resolve(Path(value), info)
+    is_hub_name = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*(@[\w./-]+)?", value)
+    return (
+        value if is_hub_name and path.suffix not in (".pt", ".pth") and not path.exists() else path
+    )
+
+
+def _ray(value: Any) -> Any:
+    return ("local" if value else None) if isinstance(value, bool) else value
+
+
 def _ours_or_outside(value: Any, ours: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
     return outside_code(value, info) if names_code(value) else ours(value)
 
@@ -84,6 +97,8 @@ Lowered = BeforeValidator(lambda value: value.strip().lower() if isinstance(valu
 OrOutside = WrapValidator(_ours_or_outside)
 """Also takes `module:name`, as it is written. It goes after the validators of our own names."""
 Count = Annotated[int, Field(gt=0)]
+RayAddress = Annotated[str | None, BeforeValidator(_ray), Field(min_length=1)]
+"""A cluster's address. `true` is one that is started here."""
 
 
 class Section(BaseModel):

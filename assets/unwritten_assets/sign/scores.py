@@ -50,7 +50,7 @@ class ScoredModel:
     shared_positions: bool
 
 
-@recipe("scores", makes=Asset, version=3)
+@recipe("scores", makes=Asset, version=4)
 def translation_scores(
     step: Step,
     systems: Chosen[Sequence[ScoredModel]],

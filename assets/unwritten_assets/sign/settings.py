@@ -1,13 +1,11 @@
 """The settings of a sign corpus."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     Field,
     NonNegativeInt,
     ValidationInfo,
@@ -22,8 +20,10 @@ from unwritten_assets.common.settings import (
     Lowered,
     Name,
     ProjectPath,
+    RayAddress,
     Section,
     distinct_names,
+    hub_name_or_path,
     outside_code,
     resolve,
 )
@@ -50,17 +50,9 @@ def _weights(value: str, info: ValidationInfo) -> Path | str:
 
 
 def _backbone(value: str, info: ValidationInfo) -> Path | str:
-    """A hub name is `owner/model`, unless a folder has that name."""
     if value.lower() in ("i3d", "alexnet"):
         return value.lower()
-    path = resolve(Path(value), info)
-    is_hub_name = re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", value) and path.suffix not in (".pt", ".pth")
-    return value if is_hub_name and not path.exists() else path
-
-
-def _ray(value: Any) -> Any:
-    """A cluster's address. `true` is one that is started here."""
-    return ("local" if value else None) if isinstance(value, bool) else value
+    return hub_name_or_path(value, info)
 
 
 def _refuse_idle(
@@ -104,7 +96,7 @@ class FeatureSettings(Section):
     or as 0.1.0 did."""
     precision: Annotated[Literal["float32", "float16"], Lowered] = "float32"
     """The arithmetic of extraction. Half precision is for a GPU."""
-    ray: Annotated[str | None, BeforeValidator(_ray), Field(min_length=1)] = None
+    ray: RayAddress = None
     """`true` to [extract on a local Ray](performance.md#ray), or a cluster's address."""
 
     @field_validator("widths")

@@ -87,7 +87,7 @@ def alignment_pause_aware_transcription(
     return _publish(step, sound.segments, links, 0)
 
 
-@recipe("scores", makes=Asset, version=3)
+@recipe("scores", makes=Asset, version=4)
 def alignment_scores(
     step: Step,
     entrants: Chosen[Mapping[Aligned, Entrant]],

@@ -69,11 +69,30 @@ class AcousticFeatures(Asset):
 
 
 @dataclass(frozen=True)
+class EncodedUtterance:
+    """Where an utterance's pretrained features are."""
+
+    utterance_id: str
+    """The utterance's id."""
+    file: str
+    """Its file within this folder. The features are `levels` × `step` + `least`."""
+    n_rows: int
+    """The number of its 20 ms rows."""
+
+
+class EncodedSpeech(Table[EncodedUtterance]):
+    """Read by `encoded.encoded_readers` and `encoded.encoder_record`."""
+
+    row = EncodedUtterance
+
+
+@dataclass(frozen=True)
 class Sound:
-    """The two inputs of everything that listens."""
+    """The inputs of everything that listens. Only what reads pretrained features has `encoded`."""
 
     segments: AudioSegments
     features: AcousticFeatures
+    encoded: EncodedSpeech | None = None
 
 
 @recipe(

@@ -67,7 +67,8 @@ def _column(step: Step, corpus: Compared) -> dict[str, str]:
             if (score.subset, score.protocol) != ("all", "strict"):
                 continue
             if score.metric == metric:
-                column[f"{metric}, {score.system} on {score.input}"] = f"{score.value:.1f}"
+                mark = " (pretrained)" if score.pretrained else ""
+                column[f"{metric}, {score.system} on {score.input}"] = f"{score.value:.1f}{mark}"
             elif score.metric == "left_out" and score.default:
                 column[f"left out of {metric} on {score.input}"] = f"{score.value:.0f}"
     return column

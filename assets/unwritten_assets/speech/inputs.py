@@ -4,6 +4,7 @@ from unwritten_assets.engine.stage import Step
 from unwritten_assets.speech import audio
 from unwritten_assets.speech.audio import Sound
 from unwritten_assets.speech.corpus import Transcriptions, Units, WrittenTranslations
+from unwritten_assets.speech.encoded import encoded_readers
 from unwritten_assets.speech.gold import GoldSilences
 from unwritten_corpus.records import (
     SILENCE_TIER,
@@ -51,8 +52,14 @@ def spoken(
         }
     else:
         speech = _frames(tier(step.read(sound.segments), audio.SPEECH_TIER))
+    encoded = encoded_readers(step, sound.encoded)
     return {
-        name: Spoken(tuple(texts.get(name, {}).values()), log_mel, tuple(speech.get(name, ())))
+        name: Spoken(
+            tuple(texts.get(name, {}).values()),
+            log_mel,
+            tuple(speech.get(name, ())),
+            encoded=encoded.get(name),
+        )
         for name, log_mel in zip(recordings, audio.spectra(step, sound), strict=True)
         if not recordings[name].silent
     }

@@ -1,13 +1,22 @@
 """The settings of a speech corpus."""
 
+import os
 import re
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    ValidationInfo,
+    model_validator,
+)
 
 from unwritten_assets.common.settings import (
     CorpusSettings,
@@ -16,18 +25,24 @@ from unwritten_assets.common.settings import (
     Name,
     OrOutside,
     ProjectPath,
+    RayAddress,
     Section,
     as_mistake,
     distinct_names,
+    hub_name_or_path,
+    outside_code,
 )
 from unwritten_corpus.corpora.base import Source
 from unwritten_corpus.errors import suggestion
-from unwritten_corpus.outside import OutsideCode
+from unwritten_corpus.outside import OutsideCode, names_code
 from unwritten_corpus.spelling import GRIKO_2018, Conventions, Meaning, checked_change
 from unwritten_corpus.text import tidy
+from unwritten_models.speech.encoders.record import CEPSTRA, DEFAULT_ENCODER, Named
 from unwritten_models.speech.outside import outside_aligner, outside_segmenter
 from unwritten_models.speech.protocols import System
 from unwritten_models.speech.systems import ALIGNERS, AUDIO_SEGMENTERS, SEGMENTERS, AnySystem
+
+ENCODER_VARIABLE = "UNWRITTEN_SPEECH_ENCODER"
 
 _KEYWORDS = "all", "best"
 _SCORES = "scores"
@@ -153,6 +168,27 @@ def _readable_marks(marks: dict[str, Meaning]) -> dict[str, Meaning]:
         return dict(checked_change(mark, meaning) for mark, meaning in marks.items())
 
 
+def _encoder(value: str, info: ValidationInfo) -> Named:
+    name = value.strip()
+    if name.lower() == "default":
+        name = os.environ.get(ENCODER_VARIABLE, "").strip() or DEFAULT_ENCODER
+    if name.lower() == CEPSTRA:
+        return CEPSTRA
+    # A folder on Windows has a colon too.
+    if names_code(name) and not re.search(r"[/\\]", name):
+        return outside_code(name, info)
+    named = hub_name_or_path(name, info)
+    if isinstance(named, Path) and re.fullmatch(r"[\w.-]*", name) and not (name and named.is_dir()):
+        raise ValueError(
+            f'there is no folder "{name}". Write "{CEPSTRA}", a folder, or a model of the Hugging '
+            f'Face hub with its owner, such as "{DEFAULT_ENCODER}"'
+        )
+    return named
+
+
+_Layers = Annotated[
+    tuple[Count, ...], BeforeValidator(lambda value: [value] if isinstance(value, int) else value)
+]
 _LanguageTag = Annotated[str, Field(pattern=r"^[A-Za-z]{2,8}(-[A-Za-z0-9]{1,8})*$")]
 
 
@@ -172,10 +208,33 @@ class SpeechSettings(CorpusSettings):
     vernacular writing system. `qaa` stands for a language that is not listed."""
     translation_language: _LanguageTag = "und"
     """Likewise for the translations: FLEx's analysis writing system. `und` is undetermined."""
+    speech_encoder: Annotated[str, AfterValidator(_encoder)] = Field(
+        "default", validate_default=True
+    )
+    """[The pretrained network that hears the speech](speech-encoder.md): a hub name, a folder,
+    `"module:name"`, or `"cepstra"` for none. `"default"` is `openai/whisper-small`, unless the
+    environment variable `UNWRITTEN_SPEECH_ENCODER` names another."""
+    speech_encoder_layers: _Layers = ()
+    """[Its layer](speech-encoder.md#choosing-an-encoder), counted from 1, or a list. By default the
+    one that usually serves best."""
+    speech_encoder_ray: RayAddress = None
+    """`true` to encode [on a local Ray](performance.md#ray), or a cluster's address."""
     alignment: AlignmentTask = AlignmentTask()
     """[Aligning speech with its translation](aligners.md)."""
     words: WordTask = WordTask()
     """[Discovering words](segmenters.md)."""
+
+    @model_validator(mode="after")
+    def _layers_apply(self) -> Self:
+        has_none = not self.encoder or isinstance(self.encoder, OutsideCode)
+        if self.speech_encoder_layers and has_none:
+            raise ValueError(f'speech_encoder_layers has no effect with "{self.speech_encoder}"')
+        return self
+
+    @property
+    def encoder(self) -> Named | None:
+        """`speech_encoder`, unless that is cepstra."""
+        return None if self.speech_encoder == CEPSTRA else self.speech_encoder
 
     @property
     def source(self) -> Source:

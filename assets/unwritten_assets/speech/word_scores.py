@@ -31,7 +31,7 @@ class TimedReference:
     segments: AudioSegments
 
 
-@recipe("scores", makes=Asset, version=4)
+@recipe("scores", makes=Asset, version=5)
 def word_scores(
     step: Step,
     entrants: Chosen[Mapping[Words, Entrant]],
@@ -75,7 +75,7 @@ def word_scores(
     return publish_scores(step, scores, "all", speech_columns("boundary"))
 
 
-@recipe("scores", makes=Asset, version=2)
+@recipe("scores", makes=Asset, version=3)
 def unit_scores(
     step: Step,
     entrants: Chosen[Mapping[Units, Entrant]],

@@ -2,11 +2,12 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import astuple, dataclass, fields, replace
+from dataclasses import astuple, dataclass, field, fields, replace
 from pathlib import Path
 
 from unwritten_corpus.metrics.bootstrap import Estimate
 from unwritten_corpus.records import SPLITS, Item
+from unwritten_corpus.storage.digests import EARLIER
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Score:
     """The paper's figure for this row, if any."""
     default: bool = False
     """Whether the product uses this system on this input."""
+    pretrained: str = ""
+    """The pretrained speech encoder that the system draws on, if any."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Entrant:
     system: str
     input: str
     default: bool = False
+    pretrained: str = field(default="", metadata={EARLIER: ""})
 
     def rows(
         self,
@@ -55,7 +59,9 @@ class Entrant:
         counts = {"items": Estimate(n_scored), "left_out": Estimate(n_items - n_scored)}
         for metric, e in {**estimates, **counts}.items():
             place = self.system, self.input, subset, protocol, metric
-            yield Score(*place, e.value, e.low, e.high, default=self.default)
+            yield Score(
+                *place, e.value, e.low, e.high, default=self.default, pretrained=self.pretrained
+            )
 
 
 def subsets(items: Sequence[Item]) -> dict[str, list[str]]:
@@ -74,7 +80,7 @@ def with_published(
 def write_scores(path: Path, scores: Iterable[Score]) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(field.name for field in fields(Score))
+        writer.writerow(column.name for column in fields(Score))
         writer.writerows(map(_cell, astuple(score)) for score in scores)
 
 
@@ -95,6 +101,7 @@ def _parsed(row: Mapping[str, str]) -> Score:
         high=_number(row["high"]),
         published=_number(row["published"]),
         default=row["default"] == "true",
+        pretrained=row.get("pretrained", ""),
     )
 
 

@@ -14,6 +14,8 @@ from itertools import count
 from pathlib import Path
 from urllib.parse import quote
 
+from unwritten_corpus.errors import InputError
+
 _MAX_STEM = 150
 _PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
 _AT_FDCWD = -100
@@ -68,6 +70,15 @@ def link(source: Path, target: Path) -> None:
         os.link(source, target)
     except OSError:
         shutil.copy2(source, target)
+
+
+def require_disk(folder: Path, n_bytes: int, what: str) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    if (free := shutil.disk_usage(folder).free) < n_bytes:
+        raise InputError(
+            f"{folder}: {what} need {n_bytes / 1e9:.2f} GB and the disk has "
+            f"{free / 1e9:.2f} GB free. Free some, or set output to another disk."
+        )
 
 
 def exchange(one: Path, other: Path) -> bool:

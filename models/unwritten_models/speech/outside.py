@@ -10,6 +10,7 @@ from unwritten_corpus.outside import OutsideCode
 from unwritten_models.speech.protocols import (
     ALIGNMENT,
     ATTENTION,
+    ENCODED,
     SPEECH,
     TRANSLATION,
     Aligner,
@@ -24,9 +25,9 @@ _System = TypeVar("_System", bound=System[Any, Any])
 _DECLARATION = "__unwritten_system__"
 
 _MAY_READ: dict[type, tuple[str, ...]] = {
-    Aligner: (TRANSLATION, SPEECH),
+    Aligner: (TRANSLATION, SPEECH, ENCODED),
     Segmenter: (TRANSLATION, ATTENTION),
-    AudioSegmenter: (TRANSLATION, SPEECH, ALIGNMENT),
+    AudioSegmenter: (TRANSLATION, SPEECH, ALIGNMENT, ENCODED),
 }
 
 
@@ -40,7 +41,8 @@ class _Declaration:
 def system(
     *,
     description: str = "",
-    reads: Sequence[Literal["translation", "speech", "attention", "alignment"]] | None = None,
+    reads: Sequence[Literal["translation", "speech", "attention", "alignment", "encoded"]]
+    | None = None,
     seeded: bool = True,
 ) -> Callable[[_Function], _Function]:
     """Say more of your aligner or segmenter than a plain function does. It is called as before.
@@ -68,7 +70,7 @@ def outside_segmenter(code: OutsideCode, name: str) -> Segmenter | AudioSegmente
     function = code.load()
     corpus_parameter = next(iter(_signature(code, function).parameters.values()))
     reads = _declaration(function).reads or ()
-    if "Spoken" in str(corpus_parameter.annotation) or SPEECH in reads or ALIGNMENT in reads:
+    if "Spoken" in str(corpus_parameter.annotation) or {SPEECH, ALIGNMENT, ENCODED} & {*reads}:
         return _described(AudioSegmenter, code, name)
     return _described(Segmenter, code, name)
 

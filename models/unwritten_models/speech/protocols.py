@@ -23,6 +23,7 @@ TRANSLATION = "translation"
 SPEECH = "speech"
 ATTENTION = "attention"
 ALIGNMENT = "alignment"
+ENCODED = "encoded"
 
 
 @dataclass(frozen=True)

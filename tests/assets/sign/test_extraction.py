@@ -13,9 +13,9 @@ from helpers.projects import build, sign_project
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.footage import Footage
 from unwritten_corpus.storage.parquet import read_records
+from unwritten_models.cluster import private_ray
 from unwritten_models.sign.features import extract
 from unwritten_models.sign.features.cache import FeatureCache
-from unwritten_models.sign.features.cluster import private_ray
 from unwritten_models.sign.features.preprocessing import Framing, Preprocessing
 from unwritten_models.sign.features.store import read_blocks
 

@@ -9,7 +9,7 @@ from unwritten_assets.engine.stage import Graph
 from unwritten_assets.speech import alignment
 from unwritten_assets.speech.alignment import Aligned, Links, WordAlignment
 from unwritten_assets.speech.gold import GoldSilences
-from unwritten_assets.speech.graph.corpus import CorpusAssets
+from unwritten_assets.speech.graph.corpus import CorpusAssets, marking_pretrained
 from unwritten_assets.speech.graph.word_times import TimeAssets
 from unwritten_assets.speech.settings import SpeechSettings
 from unwritten_assets.speech.word_alignment import (
@@ -77,7 +77,9 @@ def add_aligner(
     translations = corpus.translations if system.needs_translation else None
     seeds = settings.alignment.seeds_of(system)
     return graph.add(
-        alignment.alignment(corpus.sound, translations, silences, system=system, seeds=seeds),
+        alignment.alignment(
+            corpus.sound_for(system), translations, silences, system=system, seeds=seeds
+        ),
         name=name,
         description=description,
     )
@@ -138,7 +140,7 @@ def _add_scores(
         return None
     return graph.add(
         alignment.alignment_scores(
-            entrants,
+            marking_pretrained(graph, settings, entrants),
             corpus.gold_times,
             corpus.utterances,
             corpus.sound.segments,

@@ -1,18 +1,28 @@
 """The assets that hold what a speech corpus came with."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
 
 from unwritten_assets.common.corpus import Corpus, CorpusFiles, corpus
+from unwritten_assets.engine.handles import Asset
 from unwritten_assets.engine.stage import Graph
 from unwritten_assets.speech import audio, gold
 from unwritten_assets.speech import corpus as texts
 from unwritten_assets.speech.corrections import Corrections, corrections
+from unwritten_assets.speech.encoded import encoded_speech, speech_encoder
 from unwritten_assets.speech.found_sentences import FoundSentences
 from unwritten_assets.speech.settings import SpeechSettings
 from unwritten_assets.speech.untimed import found_sentences
 from unwritten_corpus.corpora import griko_2018
 from unwritten_corpus.corpora.base import Contents
+from unwritten_corpus.metrics.scores import Entrant
+from unwritten_models.speech.encoders.record import model_files
+from unwritten_models.speech.protocols import ENCODED, System
+
+_Scored = TypeVar("_Scored", bound=Asset)
 
 
 @dataclass(frozen=True)
@@ -26,6 +36,7 @@ class CorpusAssets:
     utterances: texts.Utterances
     translations: texts.WrittenTranslations
     sound: audio.Sound
+    encoded: audio.EncodedSpeech | None
     transcriptions: texts.Transcriptions | None
     gold_times: gold.GoldTimes | None
     gold_silences: gold.GoldSilences | None
@@ -39,6 +50,14 @@ class CorpusAssets:
     def gold_word_times(self) -> gold.GoldTimes | None:
         """`gold_times`, unless it times only the words of the translation."""
         return self.gold_times if self.contents.word_times else None
+
+    @property
+    def encoded_sound(self) -> audio.Sound:
+        """`sound`, with the pretrained features unless the corpus uses cepstra."""
+        return replace(self.sound, encoded=self.encoded)
+
+    def sound_for(self, system: System[Any, Any]) -> audio.Sound:
+        return self.encoded_sound if ENCODED in system.reads else self.sound
 
 
 def add_corpus(graph: Graph, settings: SpeechSettings, contents: Contents) -> CorpusAssets:
@@ -90,6 +109,7 @@ def add_corpus(graph: Graph, settings: SpeechSettings, contents: Contents) -> Co
         utterances=utterances,
         translations=translations,
         sound=audio.Sound(segments, features),
+        encoded=_add_encoder(graph, settings, segments),
         transcriptions=transcriptions,
         gold_times=gold_times,
         gold_silences=gold_silences,
@@ -98,4 +118,34 @@ def add_corpus(graph: Graph, settings: SpeechSettings, contents: Contents) -> Co
         units_2018=units_2018,
         folds=folds,
         statistics=statistics,
+    )
+
+
+def marking_pretrained(
+    graph: Graph, settings: SpeechSettings, entrants: Mapping[_Scored, Entrant]
+) -> dict[_Scored, Entrant]:
+    """Lineage says which results draw on the pretrained encoder, however indirectly."""
+    downstream = {speech_encoder.compute.__name__}
+    for stage in graph.stages.values():
+        if not downstream.isdisjoint(stage.needs):
+            downstream.add(stage.name)
+    named = settings.encoder
+    label = named.name if isinstance(named, Path) else str(named)
+    return {
+        asset: replace(entrant, pretrained=label) if asset.name in downstream else entrant
+        for asset, entrant in entrants.items()
+    }
+
+
+def _add_encoder(
+    graph: Graph, settings: SpeechSettings, segments: audio.AudioSegments
+) -> audio.EncodedSpeech | None:
+    if not (named := settings.encoder):
+        return None
+    encoder = graph.add(
+        speech_encoder(named=named, layers=settings.speech_encoder_layers),
+        watches=partial(model_files, named) if isinstance(named, Path) else None,
+    )
+    return graph.add(
+        encoded_speech(segments, encoder, named=named, ray=settings.speech_encoder_ray)
     )

@@ -9,7 +9,7 @@ from unwritten_assets.speech import words
 from unwritten_assets.speech.corpus import Transcriptions, Units
 from unwritten_assets.speech.discovery_scope import DiscoveryScope, discovery_scope
 from unwritten_assets.speech.graph.alignment import add_aligner
-from unwritten_assets.speech.graph.corpus import CorpusAssets
+from unwritten_assets.speech.graph.corpus import CorpusAssets, marking_pretrained
 from unwritten_assets.speech.graph.word_times import TimeAssets
 from unwritten_assets.speech.settings import OwnWords, SpeechSettings
 from unwritten_assets.speech.word_scores import TimedReference, unit_scores, word_scores
@@ -134,7 +134,13 @@ def _add_audio_segmenter(
     seeds = settings.words.seeds_of(system)
     return graph.add(
         words.words_from_audio(
-            corpus.sound, translations, spelling, aligner, scope, system=system, seeds=seeds
+            corpus.sound_for(system),
+            translations,
+            spelling,
+            aligner,
+            scope,
+            system=system,
+            seeds=seeds,
         ),
         name=f"words_{system.name}_audio",
         description=system.description,
@@ -164,6 +170,7 @@ def _add_word_scores(
         entrants = {asset: row for asset, row in entrants.items() if row.input == "graphemes"}
     if not entrants:
         return None
+    entrants = marking_pretrained(graph, settings, entrants)
     conventions = settings.benchmark_spelling
     return graph.add(
         word_scores(

@@ -1,1 +1,1 @@
-"""From video on disk to cached features: backbones, decoding, the cache and the cluster."""
+"""From video on disk to cached features: backbones, decoding and the cache."""

@@ -1,13 +1,15 @@
 """Bringing the feature cache up to date for a corpus."""
 
-import shutil
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.footage import Footage
 from unwritten_corpus.progress import Progress, duration, log
 from unwritten_corpus.storage.digests import digest_of, keyed_fields
+from unwritten_corpus.storage.files import require_disk
+from unwritten_models.cluster import run_on_ray
 from unwritten_models.sign.features.cache import FeatureCache
 from unwritten_models.sign.features.preprocessing import Preprocessing
 from unwritten_models.sign.features.store import StoredClip
@@ -60,40 +62,35 @@ def _extract(
     ray: str | None,
 ) -> None:
     # Imported here, so that a run with nothing to extract does not load torch.
-    from unwritten_models.sign.features.cluster import run_on_ray
     from unwritten_models.sign.features.worker import FeatureWorker, Job, Stretch
 
     jobs = [
-        Job(clip.clip_id, Stretch.of(root, clip), cache.path(key, clip.clip_id))
+        Job(
+            clip.clip_id,
+            Stretch.of(root, clip),
+            cache.path(key, clip.clip_id),
+            preprocessing.positions(clip.n_frames),
+        )
         for key, clip in missing.items()
     ]
     worker = FeatureWorker(weights, preprocessing)
     n_widths = len(preprocessing.widths)
-    positions = sum(preprocessing.positions(clip.n_frames) for clip in missing.values())
+    positions = sum(job.size for job in jobs)
     plan = f"Extracting {positions * n_widths:,} windows of {len(jobs):,} clips"
     if positions >= _LONG_RUN_POSITIONS:
         seconds, dim = worker.probe()
         n_bytes = positions * n_widths * (4 * dim + _ROW_BYTES)
-        _require_disk(cache.folder, n_bytes)
+        require_disk(cache.folder, n_bytes, "the features")
         plan += f": about {duration(seconds * positions)} on one device like this machine's"
         plan += f", and {n_bytes / 1e9:.2f} GB of disk"
     log.info("%s.", plan)
     progress = Progress("windows", positions * n_widths)
 
-    def advance(n_positions: int) -> None:
+    def advance(n_positions: float) -> None:
         progress.advance(n_positions * n_widths)
 
     if ray:
         del worker  # Its memory on the GPU is for Ray's workers.
-        run_on_ray(ray, jobs, weights, preprocessing, advance)
+        run_on_ray(ray, jobs, partial(FeatureWorker, weights, preprocessing), weights, advance)
     else:
         worker.run(jobs, advance)
-
-
-def _require_disk(folder: Path, n_bytes: int) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    if (free := shutil.disk_usage(folder).free) < n_bytes:
-        raise InputError(
-            f"{folder}: the features need {n_bytes / 1e9:.2f} GB and the disk has "
-            f"{free / 1e9:.2f} GB free. Free some, or set output to another disk."
-        )

@@ -42,9 +42,16 @@ class Stretch:
 
 @dataclass(frozen=True)
 class Job:
+    """`size` is the clip's number of positions."""
+
     clip_id: str
     stretch: Stretch
     target: Path
+    size: int
+
+    @property
+    def source(self) -> Path:
+        return self.stretch.path
 
 
 class FeatureWorker:
@@ -73,7 +80,7 @@ class FeatureWorker:
 
         def own_blocks(job: Job) -> Iterator[Features]:
             # Counting, not looking ahead, publishes a clip before the next one can fail.
-            left = self.preprocessing.positions(job.stretch.n_frames)
+            left = job.size
             while left > 0:
                 index, block = next(blocks)
                 assert jobs[index] is job

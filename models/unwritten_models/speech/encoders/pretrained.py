@@ -91,13 +91,18 @@ def load_encoder(
     folder, and a user's own code is run only if it is given here. With `quick_start`, Whisper
     runs on numpy alone, which is sooner done for up to about half a minute of sound.
     """
-    place = whereabouts(record, at_hand)
+    return encoder_at(whereabouts(record, at_hand), record, quick_start)
+
+
+def encoder_at(
+    place: Path | OutsideCode, record: EncoderRecord, quick_start: bool = False
+) -> SpeechEncoder:
     if isinstance(place, OutsideCode):
         return SpeechEncoder(record, _own_network(place))
-    return SpeechEncoder(record, stored_network(place, record.layers, quick_start))
+    return SpeechEncoder(record, _stored_network(place, record.layers, quick_start))
 
 
-def stored_network(folder: Path, layers: tuple[int, ...], quick_start: bool = False) -> Network:
+def _stored_network(folder: Path, layers: tuple[int, ...], quick_start: bool) -> Network:
     with unusable_as(folder):
         if read_config(folder)["model_type"] != "whisper":
             from unwritten_models.speech.encoders.wav2vec import Wav2Vec

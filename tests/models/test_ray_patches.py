@@ -4,7 +4,7 @@ import inspect
 import os
 from unittest.mock import Mock
 
-from unwritten_models.sign.features.cluster import private_ray
+from unwritten_models.cluster import private_ray
 
 
 def test_the_patched_names_exist_and_ray_still_goes_by_them():

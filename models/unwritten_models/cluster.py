@@ -1,4 +1,4 @@
-"""Extraction with Ray Data, on one machine's GPUs or on a cluster.
+"""Computing features of video or speech with Ray Data, on one machine's GPUs or on a cluster.
 
 Every node needs Unwritten installed, and the corpus and the output folder at the same paths.
 """
@@ -8,31 +8,50 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypeVar
 from unittest.mock import patch
 
 import numpy as np
 
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.progress import log
-from unwritten_models.sign.features.preprocessing import Preprocessing
-from unwritten_models.sign.features.worker import FeatureWorker, Job
+from unwritten_corpus.storage.digests import digest_of
 
 LOCAL = "local"
 
 _TASKS_PER_WORKER = 8
-_MAX_CLIPS_PER_TASK = 32
+_MAX_JOBS_PER_TASK = 32
 _MAX_ATTEMPTS = 5
-"""Ray itself would try for ever a clip that kills its worker every time."""
+"""Ray itself would try for ever a job that kills its worker every time."""
+
+
+class Job(Protocol):
+    """A file of features to write. `size` is its share of the work, in any unit."""
+
+    @property
+    def source(self) -> Path: ...
+    @property
+    def target(self) -> Path: ...
+    @property
+    def size(self) -> float: ...
+
+
+_Job = TypeVar("_Job", bound=Job, contravariant=True)
+
+
+class Worker(Protocol[_Job]):
+    def run(self, jobs: Sequence[_Job]) -> None: ...
 
 
 class RayWorker:
-    """Loads the backbone once. Ray starts it again if it dies, and sends its task again."""
+    """Loads the network once. Ray starts it again if it dies, and sends its task again."""
 
-    def __init__(self, weights: Path, preprocessing: Preprocessing, jobs: Sequence[Job]) -> None:
-        if not weights.is_dir():
-            raise InputError(f"{weights}: a Ray node cannot see it. Share the output folder.")
-        self._worker = FeatureWorker(weights, preprocessing)
+    def __init__(
+        self, start_worker: Callable[[], Worker[Any]], shared: Path, jobs: Sequence[Job]
+    ) -> None:
+        if not shared.is_dir():
+            raise InputError(f"{shared}: a Ray node cannot see it. Share the output folder.")
+        self._worker = start_worker()
         self._jobs = jobs
 
     def __call__(self, row: dict[str, Any]) -> dict[str, Any]:
@@ -43,19 +62,21 @@ class RayWorker:
                 _count_attempt(left[0])
                 self._worker.run(left)
         except (InputError, OSError) as error:
-            return {"positions": 0, "error": str(error)}
-        positions = self._worker.preprocessing.positions
-        return {"positions": sum(positions(job.stretch.n_frames) for job in jobs), "error": ""}
+            return {"done": 0.0, "error": str(error)}
+        return {"done": float(sum(job.size for job in jobs)), "error": ""}
 
 
 def run_on_ray(
     address: str,
-    jobs: Sequence[Job],
-    weights: Path,
-    preprocessing: Preprocessing,
-    advance: Callable[[int], None],
+    jobs: Sequence[_Job],
+    start_worker: Callable[[], Worker[_Job]],
+    shared: Path,
+    advance: Callable[[float], None],
 ) -> None:
-    """As `FeatureWorker.run`, with a worker for each GPU of the cluster or else for each CPU."""
+    """Run the jobs with a worker for each GPU of the cluster, or else for each CPU.
+
+    `shared` is the folder with the weights, which every node must see.
+    """
     for job in jobs:
         job.target.unlink(missing_ok=True)  # If it is there, it is damaged.
         _attempts(job).unlink(missing_ok=True)
@@ -67,14 +88,14 @@ def run_on_ray(
             raise InputError(f"The Ray cluster at {address} has no CPUs or GPUs to work with.")
         log.info("Ray has %d workers, each with a %s.", n_workers, kind)
         # Several clips to a task let a GPU's batches span clips.
-        size = int(np.clip(len(jobs) // (n_workers * _TASKS_PER_WORKER), 1, _MAX_CLIPS_PER_TASK))
+        size = int(np.clip(len(jobs) // (n_workers * _TASKS_PER_WORKER), 1, _MAX_JOBS_PER_TASK))
         tasks = [{"first": k, "end": k + size} for k in range(0, len(jobs), size)]
         context = ray.data.DataContext.get_current()
         context.enable_progress_bars = context.print_on_execution_start = False
         logging.getLogger("ray.data").setLevel(logging.ERROR)
         results = ray.data.from_items(tasks, override_num_blocks=len(tasks)).map(
             RayWorker,
-            fn_constructor_args=(weights, preprocessing, jobs),
+            fn_constructor_args=(start_worker, shared, jobs),
             compute=ray.data.ActorPoolStrategy(size=n_workers),
             num_cpus=int(kind == "CPU"),
             num_gpus=int(kind == "GPU"),
@@ -83,14 +104,14 @@ def run_on_ray(
             for row in results.iter_rows():
                 if row["error"]:
                     raise InputError(row["error"])
-                advance(row["positions"])
+                advance(row["done"])
         except ray.exceptions.RayError as error:
             cause = str(error).strip().splitlines()[-1]
-            raise InputError(f"Ray stopped: {cause} Finished clips are kept.") from error
+            raise InputError(f"Ray stopped: {cause} Finished features are kept.") from error
 
 
 def _attempts(job: Job) -> Path:
-    return job.target.with_name(".attempts")
+    return job.target.with_name(f".attempts-{digest_of(job.target.name)}")
 
 
 def _count_attempt(job: Job) -> None:
@@ -98,8 +119,8 @@ def _count_attempt(job: Job) -> None:
     with _attempts(job).open("ab") as tally:
         if tally.tell() >= _MAX_ATTEMPTS:
             raise InputError(
-                f"{job.stretch.path}: {_MAX_ATTEMPTS} Ray workers died on it, perhaps for lack of "
-                "memory. Finished clips are kept."
+                f"{job.source}: {_MAX_ATTEMPTS} Ray workers died on it, perhaps for lack of "
+                "memory. Finished features are kept."
             )
         tally.write(b".")
 
@@ -113,7 +134,7 @@ def connected(address: str) -> Iterator[Any]:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
         except (ConnectionError, ValueError) as error:
             raise InputError(
-                f"No Ray cluster answers at {address} ({error}). Check features.ray."
+                f"No Ray cluster answers at {address} ({error}). Check the project file."
             ) from error
         try:
             yield ray

@@ -1,0 +1,119 @@
+"""Bringing the cache of pretrained features up to date, here or on a Ray cluster."""
+
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from unwritten_corpus.errors import InputError
+from unwritten_corpus.media.audio import SAMPLE_RATE, read_audio
+from unwritten_corpus.outside import OutsideCode
+from unwritten_corpus.progress import Progress, log
+from unwritten_corpus.storage.digests import content_digest, digest_of
+from unwritten_corpus.storage.files import link, require_disk
+from unwritten_corpus.storage.memo import Memo
+from unwritten_models.cluster import run_on_ray
+from unwritten_models.speech.encoders.pretrained import ROWS_PER_S, encoder_at
+from unwritten_models.speech.encoders.record import EncoderRecord, Named, model_files, whereabouts
+from unwritten_models.speech.encoders.store import read_rows, write_rows
+
+VERSION = 1
+"""Raise it when a change to an encoder or to the files changes what is cached."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """`size` is the length of the sound, in seconds."""
+
+    source: Path
+    target: Path
+    size: float
+
+
+class EncodingWorker:
+    """An encoder, loaded once."""
+
+    def __init__(self, record: EncoderRecord, place: Path | OutsideCode) -> None:
+        self._encoder = encoder_at(place, record)
+
+    def run(self, jobs: Sequence[Job], advance: Callable[[float], None] = lambda n: None) -> None:
+        for job in jobs:
+            write_rows(job.target, self._encoder.encode(read_audio(job.source)))
+            advance(job.size)
+
+    def dim(self) -> int:
+        noise = np.random.default_rng(0).standard_normal(SAMPLE_RATE // 2, dtype=np.float32)
+        return self._encoder.encode(noise).shape[1]
+
+
+def encode_missing(
+    durations_s: Mapping[Path, float],
+    record: EncoderRecord,
+    at_hand: Named,
+    cache: Path,
+    memo: Memo,
+    ray: str | None = None,
+) -> tuple[dict[Path, Path], int]:
+    """The cached features of each sound file, and how many had to be encoded.
+
+    They are found by the file's content, so a renamed or repeated utterance is not encoded again.
+    """
+    keys = {
+        source: digest_of(VERSION, record.key, content_digest(source, memo))
+        for source in durations_s
+    }
+    cached = {source: cache / key[:2] / f"{key}.npz" for source, key in keys.items()}
+    missing = {
+        target: Job(source, target, durations_s[source])
+        for source, target in cached.items()
+        if not _is_sound(target, memo)
+    }
+    if missing:
+        _encode([*missing.values()], record, whereabouts(record, at_hand), cache, ray)
+    for target in missing:
+        if not _is_sound(target, memo):
+            raise InputError(f"{target}: has vanished. Run again.")
+    return cached, len(missing)
+
+
+def _encode(
+    jobs: Sequence[Job],
+    record: EncoderRecord,
+    place: Path | OutsideCode,
+    cache: Path,
+    ray: str | None,
+) -> None:
+    worker = EncodingWorker(record, place)
+    total_s = sum(job.size for job in jobs)
+    n_bytes = round(total_s * ROWS_PER_S * worker.dim())
+    require_disk(cache, n_bytes, "the features")
+    plan = f"{total_s / 60:,.1f} minutes of sound with {record}, into {n_bytes / 1e6:,.0f} MB"
+    log.info("Encoding %s.", plan)
+    progress = Progress("seconds encoded", round(total_s))
+    if not ray:
+        worker.run(jobs, progress.advance)
+        return
+    del worker  # Its memory on the GPU is for Ray's workers.
+    # Other nodes see the output folder, but perhaps neither the hub nor this machine's downloads.
+    with tempfile.TemporaryDirectory(dir=cache, prefix=".") as name:
+        if isinstance(place, Path):
+            for path in model_files(place):
+                link(path.resolve(), Path(name, path.name))
+            place = Path(name)
+        run_on_ray(ray, jobs, partial(EncodingWorker, record, place), Path(name), progress.advance)
+
+
+def _is_sound(path: Path, memo: Memo) -> bool:
+    """A file is read through once. Then its size and time vouch for it."""
+    try:
+        status = path.stat()
+        seal = digest_of(path.name, status.st_size, status.st_mtime_ns)
+        if not memo.get(seal):
+            read_rows(path)
+            memo.put(seal, path.stem)
+    except (OSError, InputError):
+        return False
+    return True
