@@ -1,0 +1,39 @@
+"""Character and word error rates, on lower-cased text with no punctuation, notes or marks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from unwritten_corpus.metrics.bootstrap import Counts, Estimate, estimate, ratio
+from unwritten_corpus.spelling import Conventions, is_unspaced, translation_words, written_words
+
+
+def error_rates(
+    drafts: Sequence[str], references: Sequence[str], conventions: Conventions
+) -> dict[str, Estimate]:
+    """`cer` and `wer`: the edits over all utterances, per 100 characters or words of the references.
+
+    A character is a code point in NFC, or the space between two words. Where the references have no
+    spaces, none is counted, and the words are those of ICU's dictionaries.
+    """
+    space = "" if is_unspaced(references) else " "
+
+    def plain(text: str) -> str:
+        return space.join("".join(word.letters) for word in written_words(text, conventions))
+
+    counts = []
+    for draft, reference in zip(map(plain, drafts), map(plain, references), strict=True):
+        words = translation_words(reference)
+        word_edits = Levenshtein.distance(translation_words(draft), words)
+        counts.append(
+            (Levenshtein.distance(draft, reference), len(reference), word_edits, len(words))
+        )
+    return estimate(np.array(counts, dtype=np.float64), _rates)
+
+
+def _rates(sums: Counts) -> dict[str, Counts]:
+    return {
+        "cer": 100 * ratio(sums[..., 0], sums[..., 1]),
+        "wer": 100 * ratio(sums[..., 2], sums[..., 3]),
+    }

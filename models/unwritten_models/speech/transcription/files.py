@@ -1,0 +1,104 @@
+"""A transcriber on disk: JSON and plain arrays, so that opening one runs no code.
+
+Nothing here imports torch.
+"""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unwritten_corpus.errors import InputError, require_known_format
+from unwritten_corpus.spelling import Conventions
+from unwritten_models.speech.transcription.symbols import Symbols
+
+DESCRIPTION = "transcriber.json"
+NETWORK = "_network.npz"
+TEXT = "_text.npz"
+_HELD_OUT = "_held_out.npz"
+_FORMAT = 1
+
+
+def has_model(folder: Path) -> bool:
+    """False also where the pipeline has declined to train one."""
+    return (folder / NETWORK).is_file()
+
+
+def write_description(folder: Path, description: Mapping[str, Any]) -> None:
+    text = json.dumps({"format": _FORMAT, **description}, ensure_ascii=False, indent=1)
+    (folder / DESCRIPTION).write_text(text + "\n", "utf-8", newline="\n")
+
+
+def read_description(folder: Path) -> dict[str, Any]:
+    """That of a folder with no model has only `declined`, which says why."""
+    with damage_named(folder):
+        description = json.loads((folder / DESCRIPTION).read_text("utf-8"))
+        require_known_format(folder / DESCRIPTION, description["format"], _FORMAT)
+        return dict(description)
+
+
+def read_symbols(folder: Path) -> Symbols:
+    with damage_named(folder):
+        return symbols_from_json(read_description(folder)["symbols"])
+
+
+def symbols_to_json(symbols: Symbols) -> dict[str, Any]:
+    return asdict(symbols)
+
+
+def symbols_from_json(stored: Mapping[str, Any]) -> Symbols:
+    written = stored["conventions"]
+    changes = tuple(map(tuple, written["changes"]))
+    return Symbols(
+        tuple(stored["signs"]),
+        tuple(stored["boundaries"]),
+        dict(stored["typed"]),
+        stored["apostrophe"],
+        Conventions(tuple(written["alphabet"]), changes, written["keeps_case"]),
+    )
+
+
+def write_held_out(folder: Path, log_probs: Mapping[str, NDArray[np.float32]]) -> None:
+    rows = np.concatenate([own.astype(np.float16) for own in log_probs.values()])
+    ends = np.cumsum([len(own) for own in log_probs.values()])
+    np.savez(folder / _HELD_OUT, names=np.array([*log_probs]), ends=ends, log_probs=rows)
+
+
+def held_out_log_probs(folder: Path) -> dict[str, NDArray[np.float32]]:
+    """By utterance, what `letter_log_probs` gave before the network had learned from these."""
+    arrays = read_arrays(folder / _HELD_OUT)
+    parts = np.split(arrays["log_probs"].astype(np.float32), arrays["ends"][:-1])
+    return dict(zip(arrays["names"].tolist(), parts, strict=True))
+
+
+def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
+    with damage_named(path.parent), np.load(path, allow_pickle=False) as arrays:
+        return dict(arrays)
+
+
+@contextmanager
+def damage_named(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (
+        OSError,
+        EOFError,
+        ValueError,
+        LookupError,
+        TypeError,
+        RuntimeError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"{folder}: this transcriber is damaged ({cause}). Copy the whole folder, or train it "
+            "again."
+        ) from None

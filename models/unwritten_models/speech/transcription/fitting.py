@@ -1,0 +1,92 @@
+"""From transcribed utterances to a transcriber, and to drafts that show how good it is.
+
+1. A network learns from all but the held-out utterances.
+2. Those set the decoder's weights and confidences, and are drafted for the error rates.
+3. If they were drawn from the training data, the network goes on to learn from them too.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from unwritten_corpus.progress import tracked
+from unwritten_corpus.spelling import Conventions
+from unwritten_models.speech.transcription.beam_search import LogProbs, Weights
+from unwritten_models.speech.transcription.decoding import Calibration, Draft
+from unwritten_models.speech.transcription.held_out import Division, Example, minutes
+from unwritten_models.speech.transcription.network import Features
+from unwritten_models.speech.transcription.symbols import Symbols
+from unwritten_models.speech.transcription.training import Lesson, n_epochs, new_network, train
+from unwritten_models.speech.transcription.transcriber import Transcriber, new_decoder, of_letters
+from unwritten_models.speech.transcription.tuning import Sample, tuned
+
+_LEAST_SECOND_ROUND = 0.3
+"""Of the epochs of a whole training. The more was held out, the more of them it has."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A transcriber that never heard the held-out utterances, and what it makes of each."""
+
+    transcriber: Transcriber
+    drafts: dict[str, Draft]
+    letter_log_probs: dict[str, LogProbs]
+    losses: list[float]
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """`effort` multiplies the epochs. With `checkpoints`, a folder, work that was stopped resumes."""
+
+    division: Division
+    read: Callable[[str], Features]
+    conventions: Conventions
+    effort: float = 1.0
+    checkpoints: Path | None = None
+
+    def trial(self) -> Trial:
+        division = self.division
+        sentences = [example.words for example in (*division.train, *division.set_aside)]
+        symbols = Symbols.learn(sentences, self.conventions)
+        lessons = _lessons(division.train, symbols)
+        network = new_network(lessons, self.read, len(symbols))
+        epochs = n_epochs(minutes(division.train), self.effort)
+        losses = train(network, lessons, self.read, epochs, self._checkpoint("first"))
+
+        targets = [lesson.target for lesson in lessons]
+        heard = {own.name: network.log_probs(self.read(own.name)) for own in division.held_out}
+        samples = [Sample(heard[own.name], own.words) for own in division.held_out]
+        decoder, unbiased = tuned(new_decoder(symbols, targets, Weights(), Calibration()), samples)
+        return Trial(
+            Transcriber(network, decoder, targets),
+            {name: own.draft(heard[name]) for name, own in zip(heard, unbiased, strict=True)},
+            {name: of_letters(log_probs, symbols) for name, log_probs in heard.items()},
+            losses,
+        )
+
+    def finished(self, trial: Trial) -> Transcriber:
+        """The trial's network is trained on, in place."""
+        division = self.division
+        if not division.set_aside:
+            return trial.transcriber
+        network, decoder = trial.transcriber.network, trial.transcriber.decoder
+        examples = [*division.train, *division.set_aside]
+        lessons = _lessons(examples, decoder.symbols)
+        share = max(2 * minutes(division.set_aside) / minutes(examples), _LEAST_SECOND_ROUND)
+        epochs = n_epochs(minutes(examples), self.effort * share)
+        train(network, lessons, self.read, epochs, self._checkpoint("second"), is_trained=True)
+        targets = [lesson.target for lesson in lessons]
+        decoder = new_decoder(decoder.symbols, targets, decoder.weights, decoder.calibration)
+        return Transcriber(network, decoder, targets)
+
+    def tested(self, transcriber: Transcriber) -> dict[str, Draft]:
+        """The drafts of the corpus's own test split."""
+        examples = tracked(self.division.test, "test utterances drafted")
+        return {example.name: transcriber.draft(self.read(example.name)) for example in examples}
+
+    def _checkpoint(self, name: str) -> Path | None:
+        return self.checkpoints and self.checkpoints / f"{name}.safetensors"
+
+
+def _lessons(examples: Sequence[Example], symbols: Symbols) -> list[Lesson]:
+    return [Lesson(own.name, own.n_frames, symbols.target(own.words)) for own in examples]

@@ -1,0 +1,85 @@
+"""A trained transcriber: from an utterance's features to a draft."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+
+from unwritten_models.speech.transcription import files
+from unwritten_models.speech.transcription.beam_search import LogProbs, Weights
+from unwritten_models.speech.transcription.decoding import N_CLUES, Calibration, Decoder, Draft
+from unwritten_models.speech.transcription.language_model import learn_language, learn_words
+from unwritten_models.speech.transcription.network import Features, Network
+from unwritten_models.speech.transcription.symbols import BLANK, UNSPELT, Symbols
+
+
+@dataclass(frozen=True)
+class Transcriber:
+    """`targets` are the sentences that its language model is made from, each time it is loaded."""
+
+    network: Network
+    decoder: Decoder
+    targets: Sequence[Sequence[int]]
+
+    @property
+    def symbols(self) -> Symbols:
+        return self.decoder.symbols
+
+    def draft(self, features: Features) -> Draft:
+        return self.decoder.draft(self.network.log_probs(features))
+
+    def letter_log_probs(self, features: Features) -> LogProbs:
+        """For matching what `symbols.spell` gives."""
+        return of_letters(self.network.log_probs(features), self.symbols)
+
+    def save(self, folder: Path, notes: Mapping[str, Any]) -> None:
+        weights = {name: own.cpu().numpy() for name, own in self.network.state_dict().items()}
+        np.savez(folder / files.NETWORK, allow_pickle=False, **weights)
+        np.savez_compressed(
+            folder / files.TEXT,
+            symbols=np.array([*chain.from_iterable(self.targets)], np.int32),
+            ends=np.cumsum([len(target) for target in self.targets]),
+        )
+        description = {
+            "weights": self.decoder.weights._asdict(),
+            "calibration": self.decoder.calibration._asdict(),
+            "symbols": files.symbols_to_json(self.symbols),
+        }
+        files.write_description(folder, {**notes, **description})
+
+    @classmethod
+    def load(cls, folder: Path, device: torch.device | None = None) -> Self:
+        description = files.read_description(folder)
+        symbols = files.read_symbols(folder)
+        arrays = files.read_arrays(folder / files.NETWORK)
+        text = files.read_arrays(folder / files.TEXT)
+        with files.damage_named(folder):
+            network = Network(len(arrays["mean"]), len(symbols))
+            network.load_state_dict({name: torch.from_numpy(own) for name, own in arrays.items()})
+            calibration = Calibration(**description["calibration"])
+            # Compiled code indexes by the symbols, and checks no bounds.
+            is_known = (text["symbols"] >= UNSPELT) & (text["symbols"] < len(symbols))
+            if not is_known.all() or {*map(len, calibration)} != {N_CLUES}:
+                raise ValueError(f"its files do not match {files.DESCRIPTION}")
+            targets = [own.tolist() for own in np.split(text["symbols"], text["ends"][:-1])]
+            decoder = new_decoder(symbols, targets, Weights(**description["weights"]), calibration)
+        return cls(network.to(device).eval(), decoder, targets)
+
+
+def new_decoder(
+    symbols: Symbols, targets: Sequence[Sequence[int]], weights: Weights, calibration: Calibration
+) -> Decoder:
+    language = learn_language(targets, len(symbols))
+    return Decoder(symbols, language, learn_words(targets), weights, calibration)
+
+
+def of_letters(log_probs: LogProbs, symbols: Symbols) -> LogProbs:
+    """With the signs that have no sound, such as a hyphen, counted as blanks."""
+    silent = [BLANK, *symbols.boundary_symbols]
+    folded = log_probs.copy()
+    folded[:, BLANK] = np.logaddexp.reduce(log_probs[:, silent], axis=1)
+    return folded
