@@ -43,8 +43,9 @@ def precomputed_features(
     """
     listed = step.read(clips)
     given = GivenClips(step, widths, stride, _VERSION)
+    unused: list[Path] = []
     if by_column:
-        files, unused = {clip.id: path / clip.features for clip in listed}, []
+        files = {clip.id: path / clip.features for clip in listed}
         require_spans(path, _with_namesakes(files, widths, stride), widths, stride)
     else:
         files, unused = _look_up(FeatureFolder(path, listed, widths, stride), listed, given)

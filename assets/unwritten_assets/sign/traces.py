@@ -111,7 +111,7 @@ def _of_features(store: FeatureStore, memo: Memo, clips: Mapping[str, Clip]) -> 
             # Trimming a clip changes the fewest windows of the narrowest width.
             values = store.read(clip.clip_id)[:, 0]
             # A frame in which no point was seen is like every other such frame.
-            signatures = exact_signatures(values) * np.isfinite(values).any(axis=1)[:, None]
+            signatures = exact_signatures(values) * np.isfinite(values).any(axis=1, keepdims=True)
             encoded = base64.b64encode(signatures.tobytes()).decode()
             memo.put(clip.key, encoded)
         rows = np.frombuffer(base64.b64decode(encoded), np.uint8)

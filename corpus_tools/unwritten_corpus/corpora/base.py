@@ -70,7 +70,7 @@ class Contents:
     """Whether `SpeechCorpus.untimed` may have any text. `transcriptions` is then true too."""
     corrections: bool = False
     """Whether an export has been put back. No reader need say."""
-    signing: Signing = "video"
+    signing: Signing = field(default="video", kw_only=True)
     """What a sign corpus is learned from: each clip's media, or the file in this field of it."""
 
 

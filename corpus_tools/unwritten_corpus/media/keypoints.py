@@ -124,7 +124,8 @@ def _survey(path: Path) -> _Survey:
     is_rated = (values[..., -1] > 0).any(axis=(0, 1)) | (not has_confidence)
     steps = np.diff(np.where(is_seen, values[..., 0], np.nan), axis=0)
     layout = PointLayout(n_points, n_channels - has_confidence, file.names)
-    return _Survey(layout, is_rated, (np.abs(steps) > 0).any(axis=(0, 1)), bool(is_seen.any()))
+    moves = (np.abs(steps) > 0).any(axis=(0, 1))
+    return _Survey(layout, np.asarray(is_rated), np.asarray(moves), bool(is_seen.any()))
 
 
 def _ends_in_confidence(points: NDArray[np.float32]) -> bool:

@@ -152,7 +152,7 @@ def _items(
             item = reader.item(row, recording or array, split)
             found.append((row, _completed(item, row, array)))
     untimed = engulfing([item for _, item in found])
-    kept = []
+    kept: list[tuple[Row, Item]] = []
     for row, item in found:
         if item.id in untimed and (item.start_s, item.end_s) != (None, None):
             reason = "lacks a start or an end, so it would take in other rows' sentences"
