@@ -244,3 +244,36 @@ def test_a_model_of_features_reads_video_once_it_has_their_weights(tmp_path):
         assert_allclose(found, np.stack([*wanted.values()], axis=1), rtol=1e-4, atol=1e-6)
     result = command("translate", file, "--project", tmp_path, "--weights", "untrained")
     assert result.exit_code == 0 and result.stdout.startswith(f"{file}\t")
+
+
+def test_keypoints_run_to_the_report_and_new_files_are_translated(tmp_path):
+    for k in range(4):
+        save(tmp_path / f"corpus/{k}.npy", moving_points(k, n_frames=60).repeat(2, axis=0))
+    project(tmp_path, {"keypoints": [0, 1, 2, 3], "end": [2] * 4}, "frame_rate = 50\n" + MODEL)
+    build(tmp_path)
+    said = pd.read_csv(tmp_path / "output/c/exports/translations.csv", keep_default_na=False)
+    assert said.split.tolist() == SPLITS
+    assert {path.suffix for path in (tmp_path / "output/c/exports").glob("3.*")} == {".vtt"}
+
+    model = unwritten.load_model(tmp_path / "output/c/translation_model")
+    points = moving_points(3, n_frames=60)[:50]
+    as_npy = save(tmp_path / "new.npy", points.repeat(2, axis=0).reshape(100, -1))
+    as_pose = write_pose(tmp_path / "new.pose", {"BODY": points[:, None]})
+    for file in (as_npy, as_pose):
+        assert_array_equal(
+            model.inputs.features(Stretch(file)), stored(tmp_path, "keypoints").read("3")
+        )
+    assert model.translate([as_npy, as_pose]) == [said.translation[3]] * 2
+    for file, cause in {
+        save(tmp_path / "other.npy", moving_points(n_points=5)): "has 5 points",
+        tmp_path / "new.mp4": "learned from keypoints",
+    }.items():
+        with pytest.raises(InputError, match=cause):
+            model.translate([file])
+
+
+def test_the_copy_of_a_wlasl_test_clip_is_left_out(tmp_path, shared):
+    write_project_file(shared / "data/wlasl-hands", tmp_path / "unwritten.toml")
+    build(tmp_path, "wlasl-hands/splits")
+    copies = {"test_footage_unseen": ["24961"], "dev_footage_unseen": ["40119"]}
+    assert failing(tmp_path, "wlasl-hands/splits") == copies

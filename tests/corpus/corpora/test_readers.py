@@ -92,6 +92,7 @@ def test_phoenix_layout(shared):
     clips = read("phoenix", shared / "data/phoenix").clips
     assert [sum(c.split == s for c in clips) for s in ("train", "dev", "test")] == [7096, 519, 642]
     assert clips[0].media == f"features/fullFrame-210x260px/train/{clips[0].id}"
+    assert clips[0].gloss == "JETZT WETTER MORGEN DONNERSTAG ZWOELF FEBRUAR"
 
 
 def test_mboshi_reads_whichever_split_is_there(tmp_path):

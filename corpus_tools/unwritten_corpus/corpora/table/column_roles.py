@@ -1,19 +1,15 @@
 """Proposing what each column of a table is for, from its name and from what it holds."""
 
-import difflib
 import re
-import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain, combinations
 from pathlib import Path
 
 import numpy as np
 
-from unwritten_corpus.annotations.tier_roles import USUAL_NAMES
 from unwritten_corpus.corpora.rows import Places, parse_time
+from unwritten_corpus.corpora.table.table_column import MOST, TableColumn, words_of
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.arrays import open_npy
 from unwritten_corpus.media.kinds import is_array, kind_by_name, media_kind
@@ -28,73 +24,15 @@ ARRAY_ROLES = ("keypoints", "features")
 MEDIA_ROLES = ("video", "audio", *ARRAY_ROLES)
 """The first of these that a table has gives its items' media."""
 
-_WORDS = {
-    "start": "start begin beginning onset tmin xmin inicio comienzo debut anfang beginn "
-    "inizio mulai начало 开始 開始 시작",
-    "end": "end stop finish offset tmax xmax fin fim final ende fine selesai "
-    "конец 结束 結束 終了 종료",
-    "duration": "duration dur length len duracion duracao duree dauer durata",
-    "times": "time times timestamp timecode tc span interval tiempo temps zeit tempo",
-    "untimed": "date day year age x y char fecha datum lat lon lng latitude longitude snr",
-    "split": "split splits partition subset",
-    "video": "video clip mp4 film movie frames",
-    "audio": "audio wav sound recording",
-    "keypoints": "keypoints keypoint pose poses landmarks skeleton joints kps",
-    "features": "features feature feats feat embeddings embedding",
-    "gloss": "gloss glosses glosse glossen glosa orth",
-    "media": "path file filename filepath media",
-    "person": "speaker signer participant client spk consultant locuteur hablante sprecher",
-    "id": "id name key utt uttid",
-    "text": "sentence text caption subtitle",
-    "translation": f"{USUAL_NAMES['translation']} english spanish french german portuguese tgt",
-    "transcription": "transcription transcript transkription transcripcion orth orthography tx src",
-}
-_PREPOSITIONS = {"start": "from in von desde od de", "end": "to out bis hasta do"}
-"""These name a time only on their own, or beside a word for time."""
-
 _YES_OR_NO = {"0", "1", "true", "false", "yes", "no", "y", "n", "x"}
 _LIKE_TIME = re.compile(r"-?\d[\d:.,;]*\s*(m?s|sec)?|\.\d+")
 _UNITS: dict[str, float] = {"ms": 1000, "msec": 1000, "millis": 1000, "milliseconds": 1000}
 _UNITS |= {"minutes": 1 / 60, "mins": 1 / 60}
 _COUNTED_UNITS = {"frame": 25, "frames": 25, "sample": 16000, "samples": 16000}
-_ROWS_SAMPLED, _MOST, _MOST_SPLITS = 2000, 0.8, 10
+_ROWS_SAMPLED, _MOST_SPLITS = 2000, 10
 
 Locate = Callable[[str], Sequence[Path]]
 """The files that a cell may name."""
-
-
-@dataclass(frozen=True)
-class _Column:
-    place: int
-    name: str
-    cells: Sequence[str]
-
-    @cached_property
-    def words(self) -> list[str]:
-        return _words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name))
-
-    @cached_property
-    def filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell]
-
-    def is_called(self, role: str) -> bool:
-        """Also as in `starttime`, and with a slip of the finger."""
-        usual = _words(_WORDS[role])
-        stems = {re.sub(r"(time|ms|sec|frame)s?$", "", word) for word in self.words}
-        if stems.union(self.words).intersection(usual):
-            return True
-        rest = [word for word in self.words if word not in ("time", "point", "tc", "ms", "s")]
-        if len(rest) == 1 and rest[0] in _PREPOSITIONS.get(role, "").split():
-            return True
-        alike = difflib.get_close_matches("".join(self.words), [role], cutoff=0.8)
-        return bool(alike) and len("".join(self.words)) >= len(role)
-
-    def mostly(self, holds: Callable[[str], object]) -> bool:
-        return sum(map(bool, map(holds, self.filled))) > _MOST * len(self.filled)
-
-    @property
-    def is_distinct(self) -> bool:
-        return len({*self.filled}) == len(self.cells)
 
 
 def propose(grid: Grid, settled: Places, closed: Collection[str], locate: Locate | None) -> Places:
@@ -121,14 +59,14 @@ def media_place(places: Places) -> int | None:
 
 def names_arrays(grid: Grid, place: int) -> bool:
     """Whether a column's cells are mostly named as files of keypoints or features."""
-    return _Column(place, "", grid.column(place)[:_ROWS_SAMPLED]).mostly(is_array)
+    return TableColumn(place, "", grid.column(place)[:_ROWS_SAMPLED]).mostly(is_array)
 
 
 def likely_times_per_second(grid: Grid, places: Places) -> float | None:
     """For times whose columns say that they are not in seconds."""
     rates: dict[float, str] = {}
     for place in (places[role] for role in ("start", "end", "duration") if role in places):
-        column = _Column(place, grid.header[place], grid.column(place)[:_ROWS_SAMPLED])
+        column = TableColumn(place, grid.header[place], grid.column(place)[:_ROWS_SAMPLED])
         if rate := _rate(column):
             rates[rate] = column.name
     if len(rates) > 1:
@@ -140,12 +78,12 @@ def likely_times_per_second(grid: Grid, places: Places) -> float | None:
 def are_times_named(grid: Grid, places: Places) -> bool:
     """False for times that were proposed only because of how their cells look."""
     timed = [
-        _Column(places[r], grid.header[places[r]], ()) for r in ("start", "end") if r in places
+        TableColumn(places[r], grid.header[places[r]], ()) for r in ("start", "end") if r in places
     ]
     return not timed or any(c.is_called(role) for c in timed for role in ("start", "end", "times"))
 
 
-def _rate(column: _Column) -> float | None:
+def _rate(column: TableColumn) -> float | None:
     """None where neither its name nor its cells say."""
     # ELAN calls seconds "ss.msec".
     if "ss" in column.words or any(":" in cell for cell in column.filled):
@@ -162,7 +100,7 @@ class _Proposal:
     def __init__(self, grid: Grid, settled: Places, closed: Collection[str]) -> None:
         self.places, self._closed = dict(settled), closed
         self._columns = [
-            _Column(place, name, grid.column(place)[:_ROWS_SAMPLED])
+            TableColumn(place, name, grid.column(place)[:_ROWS_SAMPLED])
             for place, name in enumerate(grid.header)
         ]
 
@@ -189,7 +127,7 @@ class _Proposal:
         if {"video", "audio"} & self.places.keys():
             return
 
-        def fit(column: _Column) -> tuple[bool, bool, bool]:
+        def fit(column: TableColumn) -> tuple[bool, bool, bool]:
             sample = column.filled[:: len(column.filled) // 20 + 1]
             is_named = any(map(column.is_called, ("video", "audio", "media")))
             found = (path for cell in sample for path in locate(cell))
@@ -223,7 +161,7 @@ class _Proposal:
         # Times that cannot be read are still times, and their rows must not get whole recordings.
         digits = [*numbers, *(c for c in timed if c.mostly(_is_short_with_digits))]
 
-        def called(role: str) -> _Column | None:
+        def called(role: str) -> TableColumn | None:
             taken = self.places.values()
             return next((c for c in digits if c.is_called(role) and c.place not in taken), None)
 
@@ -237,7 +175,7 @@ class _Proposal:
         if not {"start", "end"} & self.places.keys():
             self._add_unnamed_times(timed, numbers)
 
-    def _add_unnamed_times(self, free: list[_Column], numbers: list[_Column]) -> None:
+    def _add_unnamed_times(self, free: list[TableColumn], numbers: list[TableColumn]) -> None:
         """In any language. Rows that share a recording make whole numbers suspect too."""
         media = self._media()
         is_shared = bool(media and len({*media.filled}) < len(media.filled))
@@ -269,22 +207,22 @@ class _Proposal:
             self._assign("translation", self._called("gloss", is_text=True))
             self._assign("gloss", self._called("gloss", is_text=True))
 
-    def _called(self, role: str, is_text: bool = False) -> _Column | None:
+    def _called(self, role: str, is_text: bool = False) -> TableColumn | None:
         """The one with the shortest name: `sentence` rather than `sentence_domain`."""
         fitting = [column for column in self._free() if column.is_called(role)]
         if is_text:
             fitting = [c for c in fitting if not (c.is_called("id") or c.mostly(parse_time))]
         return min(fitting, key=lambda column: len(column.words), default=None)
 
-    def _media(self) -> _Column | None:
+    def _media(self) -> TableColumn | None:
         place = media_place(self.places)
         return None if place is None else self._columns[place]
 
-    def _free(self) -> list[_Column]:
+    def _free(self) -> list[TableColumn]:
         taken = {*self.places.values()}
         return [c for c in self._columns if c.place not in taken and c.name and c.filled]
 
-    def _assign(self, role: str, column: _Column | None) -> None:
+    def _assign(self, role: str, column: TableColumn | None) -> None:
         if column and role not in self.places and role not in self._closed:
             self.places[role] = column.place
 
@@ -297,29 +235,23 @@ def _likely_array_role(path: Path) -> str:
         array = open_npy(path)
         if (array.ndim > 2 and array.shape[-1] in (2, 3, 4)) or np.isnan(array[:100]).any():
             return "keypoints"
-    folder = _Column(0, path.parent.name, ())
+    folder = TableColumn(0, path.parent.name, ())
     return "keypoints" if folder.is_called("keypoints") else "features"
 
 
 def _is_split_name(cell: str) -> bool:
     """A sentence or a path may well hold the word too."""
-    return bool(split_named(cell)) and len(_words(cell)) <= 2 and not kind_by_name(cell)
+    return bool(split_named(cell)) and len(words_of(cell)) <= 2 and not kind_by_name(cell)
 
 
 def _is_short_with_digits(cell: str) -> bool:
     return len(cell) < 20 and any(character.isdigit() for character in cell)
 
 
-def _are_spans(first: _Column, second: _Column) -> bool:
+def _are_spans(first: TableColumn, second: TableColumn) -> bool:
     """Whether one is before the other in each row, and neither merely counts or stays the same."""
     pairs = [(parse_time(a), parse_time(b)) for a, b in zip(first.cells, second.cells, strict=True)]
     spans = [(start, end) for start, end in pairs if start is not None and end is not None]
     lengths = [end - start for start, end in spans if start < end]
     varies = len(spans) == 1 or len({end for _, end in spans}) > 1
-    return len(lengths) > _MOST * len(pairs) and varies and not first.is_called("id")
-
-
-def _words(text: str) -> list[str]:
-    """Folded, and without accents."""
-    letters = unicodedata.normalize("NFD", fold(text))
-    return re.findall(r"[^\W\d_]+", "".join(c for c in letters if not unicodedata.combining(c)))
+    return len(lengths) > MOST * len(pairs) and varies and not first.is_called("id")
