@@ -16,7 +16,8 @@ import numpy as np
 
 from unwritten_corpus.media.video import sample_frames
 from unwritten_corpus.records import VIDEO_FPS
-from unwritten_corpus.signing.motion import picture_motion, point_motion, small_grey
+from unwritten_corpus.signing.pictures import picture_motion, small_grey
+from unwritten_corpus.signing.points import point_motion
 from unwritten_corpus.signing.sentences import ClipLengths, find_sentences
 
 DATA = Path(os.environ.get("UNWRITTEN_TEST_DATA", "../shared")) / "data"

@@ -11,8 +11,9 @@ from unwritten_assets.sign.features import Features
 from unwritten_assets.sign.traces import stored_thumbnails
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import VIDEO_FPS, Problem
-from unwritten_corpus.signing.motion import picture_motion, point_motion
+from unwritten_corpus.signing.pictures import picture_motion
 from unwritten_corpus.signing.plausibility import feature_change, is_too_short, still_features
+from unwritten_corpus.signing.points import point_motion
 from unwritten_corpus.spelling import translation_words
 from unwritten_models.sign.features.store import FeatureStore
 from unwritten_models.sign.features.stored_inputs import KeypointStore, open_store
@@ -73,11 +74,8 @@ def _measured(step: Step, media: VideoFrames | Features) -> Iterator[tuple[str, 
 def _of_video(folder: Path) -> Iterator[tuple[str, int, bool]]:
     for clip, thumbnails in tracked(list(stored_thumbnails(folder)), "clips watched"):
         side = round(thumbnails.shape[1] ** 0.5)
-        yield (
-            clip.clip_id,
-            clip.n_frames,
-            picture_motion(thumbnails.reshape(-1, side, side)).is_still,
-        )
+        motion = picture_motion(thumbnails.reshape(-1, side, side), sway=0)
+        yield clip.clip_id, clip.n_frames, motion.is_still
 
 
 def _of_keypoints(store: KeypointStore) -> Iterator[tuple[str, int, bool]]:

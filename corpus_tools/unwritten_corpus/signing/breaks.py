@@ -18,15 +18,20 @@ _SIGNING = 0.45
 """Shares of the level. A movement that never reaches the second is taken for fidgeting."""
 
 _HIGH = -0.3
+_HIGHEST, _LOWEST = -0.5, 2.0
+"""Lownesses. Beyond these two, a movement says no more."""
 _NEAR_FRAMES = 15
 _EDGE_FRAMES = 3
 _BRIEFEST_S = 0.2
+_USUAL_HOLD_S = 1.25
 _LONGEST_HOLD_S = 4.0
 
-_ODDS = -1.3
-_ODDS_PER_DOUBLING = 1.25
+# Log odds of a sentence's end: those of a plain lull of a second, and what adds to them.
+_ODDS = -1.9
+_ODDS_PER_DOUBLING = 1.5
+_ODDS_PER_S = 2.0
 _ODDS_PER_LOWNESS = 2.5
-_ODDS_OF_CUT = 7.0
+_ODDS_OF_CUT = 10.0
 _ODDS_OF_ABSENCE = 4.0
 
 
@@ -79,12 +84,14 @@ def lulls(motion: Motion, activity: Series, moving: list[Span]) -> list[Lull]:
         # Hands go down to rest and come up from it. In a hold they stay up.
         before = slice(max(first, start - _EDGE_FRAMES), start)
         after = slice(end, min(last, end + _EDGE_FRAMES))
-        low = np.mean([lowness[side].mean().clip(-1, 1.5) for side in (before, after)])
+        low = np.mean([lowness[side].mean().clip(_HIGHEST, _LOWEST) for side in (before, after)])
+        # Heights in two shots do not compare.
+        sign_of_end = _ODDS_OF_CUT if motion.is_cut[start:end].any() else _ODDS_PER_LOWNESS * low
         log_odds = (
             _ODDS
             + _ODDS_PER_DOUBLING * np.log2(max(duration_s, _BRIEFEST_S))
-            + _ODDS_PER_LOWNESS * low
-            + _ODDS_OF_CUT * motion.is_cut[start:end].any()
+            + _ODDS_PER_S * max(duration_s - _USUAL_HOLD_S, 0)
+            + sign_of_end
             + _ODDS_OF_ABSENCE * min(1, 2 * motion.is_absent[start:end].sum() / VIDEO_FPS)
         )
         found.append(Lull((start, end), np.inf if duration_s > _LONGEST_HOLD_S else log_odds))

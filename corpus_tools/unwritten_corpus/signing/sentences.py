@@ -22,7 +22,7 @@ _LEAST_SPREAD = 0.35
 _MOST_MISFIT = 3.0
 """Lengths can overrule only so much: new signing may be unlike the training clips."""
 _LULLS_PER_SENTENCE = 64
-_ODDS_OF_ONE_CLIP = 2.5
+_ODDS_OF_ONE_CLIP = 3.0
 """Against each lull, in a recording that is no longer than one sentence may well be."""
 
 _OVERLONG_RATIO = 1.5
@@ -66,7 +66,7 @@ def find_sentences(motion: Motion, lengths: ClipLengths, most_frames: int) -> li
         return []
     activity = relative_activity(motion)
     moving = movements(motion, activity) or [(0, len(motion))]
-    ends = _chosen(moving, lulls(motion, activity, moving), lengths)
+    ends = _chosen(moving, lulls(motion, activity, moving), len(motion), lengths)
     edges = [moving[0][0], *(frame for lull in ends for frame in lull.span), moving[-1][1]]
     signed = list(zip(edges[::2], edges[1::2], strict=True))
     # A twitch or a scratch between sentences is no sentence.
@@ -79,12 +79,17 @@ def find_sentences(motion: Motion, lengths: ClipLengths, most_frames: int) -> li
     return [part for span in spans for part in _within(limit, span, activity, lengths)]
 
 
-def _chosen(moving: Sequence[Span], between: Sequence[Lull], lengths: ClipLengths) -> list[Lull]:
+def _chosen(
+    moving: Sequence[Span], between: Sequence[Lull], total_frames: int, lengths: ClipLengths
+) -> list[Lull]:
     """The lulls that end sentences, by dynamic programming."""
     possible = [lull for lull in between if lull.log_odds > -_MOST_MISFIT]
     starts = np.array([moving[0][0], *(lull.span[1] for lull in possible)])
     ends = [*(lull.span[0] for lull in possible), moving[-1][1]]
-    is_short = (ends[-1] - starts[0]) / VIDEO_FPS < min(2 * lengths.typical_s, lengths.longest_s)
+    pauses = starts[1:] - ends[:-1]
+    margins = np.minimum([starts[0], *pauses // 2, total_frames - ends[-1]], _MARGIN_FRAMES)
+    signing_s = (ends[-1] - starts[0] - pauses.max(initial=0)) / VIDEO_FPS
+    is_short = signing_s < min(2.5 * lengths.typical_s, _OVERLONG_RATIO * lengths.longest_s)
     doubt = _ODDS_OF_ONE_CLIP if is_short else 0
     # Past this limit, no misfit of the two sentences beside a lull outweighs it.
     gains = [*(min(lull.log_odds - doubt, 3 * _MOST_MISFIT) for lull in possible), 0]
@@ -92,7 +97,8 @@ def _chosen(moving: Sequence[Span], between: Sequence[Lull], lengths: ClipLength
     previous = []
     for k, (end, gain) in enumerate(zip(ends, gains, strict=True)):
         first = max(0, k - _LULLS_PER_SENTENCE)
-        misfits = lengths.misfit(end - starts[first : k + 1] + 2 * _MARGIN_FRAMES)
+        n_frames = end + margins[k + 1] - starts[first : k + 1] + margins[first : k + 1]
+        misfits = lengths.misfit(n_frames)
         totals = best[first : k + 1] - np.minimum(misfits, _MOST_MISFIT)
         previous.append(first + int(totals.argmax()))
         best[k + 1] = totals.max() + gain

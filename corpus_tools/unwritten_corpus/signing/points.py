@@ -1,0 +1,111 @@
+"""A signer's motion, from keypoints of any skeleton."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unwritten_corpus.signing.motion import (
+    BEND_FRAMES,
+    SMOOTHING_FRAMES,
+    SPIKE_RATIO,
+    UNEVENNESS,
+    Motion,
+    Series,
+    activity_of,
+    bend,
+    blocks,
+    follows_stillness,
+    moving_mean,
+    shifted,
+    smoothed_height,
+    spikes,
+)
+
+_POINT_LAG = 4
+_LONGEST_DROPOUT_FRAMES = 5
+_MOST_MOVING_POINTS = 10
+_JITTER_RATIO = 1.5
+_EVEN_SHARE = 0.15
+_STEADY_SHARE = 0.35
+_LEAST_SHOWN_SHARE = 0.15
+_JUMP_RATIO = 7.0
+_LEAST_POINT_CHANGE = 0.03
+_LEAST_JUMP = 0.17
+_LEAST_LEAP = 0.3
+"""These three are in units of the points' spread, which is near a shoulder's width."""
+
+
+def point_motion(frames: Iterable[NDArray[np.float32]]) -> Motion:
+    """From keypoints `(points, dims)` in any unit, with NaN where one is unseen."""
+    measures = [_of_points(block[..., :2])[:, own] for block, own in blocks(frames)]
+    changes, height, steps, jumps, spreads, shown = np.concatenate(measures, axis=1)
+    # A single point has no spread, and is measured by its own movement.
+    size = np.median(spreads[spreads > 0]) if spreads.any() else changes.max() or 1
+    activity = activity_of(changes / size, steps / size, _POINT_LAG, _LEAST_POINT_CHANGE)
+    is_cut = (jumps > _LEAST_JUMP * size) & (spikes(jumps) > _JUMP_RATIO)
+    # In files that are centred on the body only the hands jump. After stillness, that is no slip.
+    is_cut |= (
+        follows_stillness(activity) & (steps > _LEAST_LEAP * size) & (spikes(steps) > SPIKE_RATIO)
+    )
+    return Motion(
+        activity, smoothed_height(height, changes) / size, is_cut, shown < _LEAST_SHOWN_SHARE
+    )
+
+
+def _of_points(points: NDArray[np.float32]) -> NDArray[np.float32]:
+    points = _bridged(points)
+    steps = _lengths(points - shifted(points, -1))
+    # A tracker's jitter turns at every frame, and a movement does not.
+    jitter = moving_mean(_lengths(bend(points, 1)), SMOOTHING_FRAMES)
+    reach = _POINT_LAG // 2
+    travel = _lengths(shifted(points, reach) - shifted(points, -reach))
+    moves = (travel - _JITTER_RATIO * jitter).clip(min=0)
+    # Signing never keeps one speed and direction for long. Drift and filled-in gaps do.
+    bends = moving_mean(_lengths(bend(points, BEND_FRAMES)), SMOOTHING_FRAMES)
+    moves = np.clip(UNEVENNESS * bends, _EVEN_SHARE * moves, moves)
+    weights = np.square(moves)
+    height = (weights * np.nan_to_num(points[..., 1])).sum(axis=1)
+    height /= np.maximum(weights.sum(axis=1), np.finfo(np.float32).tiny)
+
+    seen = np.isfinite(points).all(axis=2)
+    # At a cut even the head and the trunk jump. Hands are too often lost or swapped to tell by.
+    pace = moves.sum(axis=0) / np.maximum(seen.sum(axis=0), 1)
+    is_steady = (pace <= _STEADY_SHARE * pace.max()) & (seen.mean(axis=0) > 0.5)
+    jumps = np.median(steps[:, is_steady], axis=1) if is_steady.any() else np.zeros(len(points))
+
+    # The liveliest points are the hands, which a resting signer may have out of the picture.
+    liveliness = np.square(pace) if pace.any() else np.ones_like(pace)
+    shown = seen @ liveliness / liveliness.sum()
+
+    n_seen = seen.sum(axis=1)
+    centre = np.nansum(points, axis=1) / np.maximum(n_seen, 1)[:, None]
+    spreads = _lengths(points - centre[:, None]).sum(axis=1) / np.maximum(n_seen, 1)
+    measures = [_of_fastest(moves), height, _of_fastest(steps), jumps, spreads, shown]
+    return np.array(measures, dtype=np.float32)
+
+
+def _bridged(points: NDArray[np.float32]) -> NDArray[np.float32]:
+    """With straight lines across the moments for which a tracker loses a point."""
+    seen = np.isfinite(points).all(axis=2)
+    frames = np.arange(len(points))[:, None]
+    last = np.maximum.accumulate(np.where(seen, frames, 0))
+    following = np.minimum.accumulate(np.where(seen, frames, len(points) - 1)[::-1])[::-1]
+    share = ((frames - last) / np.maximum(following - last, 1)).astype(np.float32)[..., None]
+    each = np.arange(points.shape[1])
+    lines = (1 - share) * points[last, each] + share * points[following, each]
+    is_brief = following - last <= _LONGEST_DROPOUT_FRAMES + 1
+    return np.where(is_brief[..., None], lines, np.float32(np.nan))
+
+
+def _lengths(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    """0 where a point is unseen."""
+    lengths: NDArray[np.float32] = np.nan_to_num(np.hypot(vectors[..., 0], vectors[..., 1]))
+    return lengths
+
+
+def _of_fastest(lengths: NDArray[np.float32]) -> Series:
+    """The mean of the few largest, so that hundreds of points on a face hide no hand."""
+    n_points = int(np.clip(lengths.shape[1] // 4, 1, _MOST_MOVING_POINTS))
+    means: Series = np.partition(lengths, -n_points, axis=1)[:, -n_points:].mean(axis=1)
+    return means
