@@ -1,4 +1,4 @@
-"""The settings of a translator. The defaults are the TSPNet authors'.
+"""The settings of a translator. The defaults are those of the preset `manual`; see `presets`.
 
 This module imports no torch, so a project file can be checked without it. The string under each
 setting describes it in docs/settings.md.
@@ -6,7 +6,7 @@ setting describes it in docs/settings.md.
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from unwritten_corpus.storage.digests import EARLIER
 
@@ -22,10 +22,17 @@ Architecture = Literal[
     "rnn-bahdanau",
 ]
 
+Preset = Literal["auto", "paper", "manual"]
+
 MAX_POSITIONS = 2048
 """The most windows of one width that a clip may have: 163 s at stride 2."""
 
 MAX_TOKENS = 1024
+
+
+def _added(default: Any) -> Any:
+    """A setting whose default does what was done without it, so stored models keep their keys."""
+    return field(default=default, metadata={EARLIER: default})
 
 
 @dataclass(frozen=True)
@@ -58,10 +65,30 @@ class ModelSettings:
     """The GRU layers in an RNN's encoder, and in its decoder."""
     dropout: float = 0.4
     """The share of activations that are dropped in training."""
+    preset: Preset = field(default="auto", metadata={EARLIER: "manual"})
+    """[What decides](sign.md#presets) the `model` and `training` keys that you leave out. It is
+    `"manual"` if you give `encoder_dim`, `decoder_dim`, `decoder_layers` and `feed_forward_dim`."""
+    merged_positions: int = _added(1)
+    """This many neighbouring windows of each width are read as one, which is faster."""
+    front_layers: int = _added(0)
+    """The convolutions over the pivots, before the encoder."""
+    positions: Literal["learned", "relative"] = _added("learned")
+    """A learned vector for each position, or waves of the time and of the share of the clip."""
+    tied_output: bool = _added(False)
+    """Whether the decoder's embeddings are also its output layer."""
+    word_head: Literal["none", "ctc", "bag"] = _added("none")
+    """A second prediction of the words, straight from the pivots: in order, or in any order."""
+    word_head_vote: float = _added(0.0)
+    """Its weight in choosing a translation, where the decoder's is 1."""
+    exemplar_vote: float = _added(0.0)
+    """The weight of [the training clips themselves](sign.md#exemplars) in that choice. Above 0,
+    the model's file holds their features."""
 
     def __post_init__(self) -> None:
         sizes = ("encoder_dim", "encoder_heads", "decoder_dim", "decoder_heads", "decoder_layers")
         _require_positive(self, *sizes, "feed_forward_dim", "rnn_dim", "rnn_layers")
+        _require_positive(self, "merged_positions")
+        _require_not_negative(self, "front_layers", "word_head_vote", "exemplar_vote")
         _require_share(self, "dropout")
         for part in ("encoder", "decoder"):
             dim = getattr(self, f"{part}_dim")
@@ -93,13 +120,35 @@ class TrainingSettings:
     checkpoint: Literal["best", "last"] = "best"
     """Which epoch is kept: the best on dev, or the last."""
     seed: int = 1
-    """For the first weights, the order of batches and dropout."""
+    """For the first weights, the order of batches, augmentation and dropout."""
+    schedule: Literal["plateau", "linear"] = _added("plateau")
+    """The rate is halved as `patience` says, or rises briefly and then falls in a straight line."""
+    stop_after: int = _added(0)
+    """Training stops after this many epochs with no better dev score. With 0 it never does."""
+    adam_beta2: float = _added(0.98)
+    """The decay of Adam's second moment. That of the first is 0.9."""
+    initialisation: Literal["torch", "xavier"] = _added("torch")
+    """PyTorch's own first weights, or Xavier's with zero biases."""
+    averaging: float = _added(0.0)
+    """The model is a moving average of the weights, over about this share of the epochs."""
+    augment: bool = _added(False)
+    """Whether clips are [varied](sign.md#training) anew in each epoch."""
+    gloss_loss: float = _added(0.0)
+    """The weight of a CTC loss on the glosses, where clips have them."""
+    final_stop: bool = _added(False)
+    """Whether targets end in an added " .", which translations then leave off."""
+    dev_beam: int = _added(1)
+    """The beam with which dev is translated after each epoch."""
+    float32_encoder: bool = _added(False)
+    """Whether the encoder keeps full precision on a GPU."""
 
     def __post_init__(self) -> None:
         _require_positive(
             self, "epochs", "learning_rate", "clip_norm", "patience", "batch_positions"
         )
-        _require_share(self, "weight_decay", "label_smoothing")
+        _require_share(self, "weight_decay", "label_smoothing", "adam_beta2", "averaging")
+        _require_positive(self, "dev_beam")
+        _require_not_negative(self, "stop_after", "gloss_loss")
         _require_seed(self)
 
 
@@ -157,6 +206,12 @@ def _require_positive(settings: object, *names: str) -> None:
     for name in names:
         if not 0 < getattr(settings, name) < math.inf:
             raise ValueError(f"{name} must be a number above 0")
+
+
+def _require_not_negative(settings: object, *names: str) -> None:
+    for name in names:
+        if not 0 <= getattr(settings, name) < math.inf:
+            raise ValueError(f"{name} must be a number, 0 or more")
 
 
 def _require_share(settings: object, *names: str) -> None:

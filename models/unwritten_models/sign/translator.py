@@ -1,7 +1,7 @@
 """A translator: a network with all that is needed to use it, and the file that holds them."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,11 @@ from unwritten_corpus.errors import InputError
 from unwritten_corpus.outside import OutsideCode, names_code
 from unwritten_corpus.progress import Progress
 from unwritten_models.devices import torch_device
+from unwritten_models.sign import ranking
+from unwritten_models.sign.blueprint import Blueprint
+from unwritten_models.sign.exemplars.stitching import Exemplars
 from unwritten_models.sign.features.store import Features
+from unwritten_models.sign.keypoints import Skeleton
 from unwritten_models.sign.networks.base import SPECIAL_TOKENS, Network
 from unwritten_models.sign.networks.encoders import Scales
 from unwritten_models.sign.networks.rnn import RecurrentNetwork
@@ -22,25 +26,22 @@ from unwritten_models.sign.networks.tspnet import TSPNet
 from unwritten_models.sign.settings import ModelSettings, SearchSettings
 from unwritten_models.sign.tensor_files import load_tensors, save_tensors
 from unwritten_models.sign.training import batches
-from unwritten_models.sign.vocabulary import join
+from unwritten_models.sign.vocabulary import FINAL_STOP, Vocabulary, join
+
+__all__ = ["Blueprint", "Hypothesis", "Translator"]
 
 _SEARCH_POSITIONS = 4096
+_EXEMPLARS = "exemplars/"
+
+Read = Callable[[str], Features]
+"""Gives a clip as it is stored: its features at every extracted width, or its keypoints."""
 
 
 @dataclass(frozen=True)
-class Blueprint:
-    """All but the weights. `extracted_widths` are the scales of the features that it is given."""
-
-    settings: ModelSettings
-    extracted_widths: tuple[int, ...]
-    stride: int
-    feature_dim: int
-    pieces: tuple[str, ...]
-
-    @property
-    def widths(self) -> tuple[int, ...]:
-        chosen = tuple(sorted(self.settings.widths or self.extracted_widths))
-        return chosen[:1] if self.settings.is_recurrent else chosen
+class Hypothesis:
+    text: str
+    confidence: float
+    """From 0 to 1. It ranks one model's translations, and is no probability of being right."""
 
 
 class Translator:
@@ -48,9 +49,11 @@ class Translator:
         """A new network, on the best device unless one is named."""
         self.blueprint = blueprint
         self.device = torch_device(device)
+        self.source = blueprint.source()
+        self.exemplars: Exemplars | None = None
         settings = blueprint.settings
         n_tokens = len(SPECIAL_TOKENS) + len(blueprint.pieces)
-        scales = Scales(blueprint.widths, blueprint.stride)
+        scales = Scales(blueprint.widths, blueprint.stride * settings.merged_positions)
         self.network: Network = (
             RecurrentNetwork(settings, blueprint.feature_dim, n_tokens)
             if settings.is_recurrent
@@ -58,47 +61,115 @@ class Translator:
         )
         self.network.to(self.device)
 
-    def pick_scales(self, features: Features) -> Features:
-        """The scales that this model reads, of all those extracted."""
-        extracted = self.blueprint.extracted_widths
-        widths = self.blueprint.widths
-        return features if widths == extracted else features[:, [*map(extracted.index, widths)]]
-
     def translate(
-        self, lengths: Mapping[str, int], read: Callable[[str], Features], search: SearchSettings
+        self, lengths: Mapping[str, int], read: Read, search: SearchSettings
     ) -> dict[str, str]:
-        """A sentence for each clip of `lengths`, which gives its number of positions."""
-        self.network.eval()
-        pieces = ("",) * len(SPECIAL_TOKENS) + self.blueprint.pieces
-        sentences = {}
-        progress = Progress("clips translated", len(lengths))
-        plan = batches.bucket(lengths, _SEARCH_POSITIONS)
-        loaded = batches.load(plan, lambda name: self.pick_scales(read(name)), self.device)
-        for names, features, n_positions in loaded:
-            hypotheses = beam_search(self.network, features, n_positions, search)
-            for name, tokens in zip(names, hypotheses, strict=True):
-                sentences[name] = join(pieces[token] for token in tokens)
-            progress.advance(len(names))
-        return {name: sentences[name] for name in lengths}
+        """A sentence for each clip of `lengths`, which gives its number of stored rows."""
+        return {name: said.text for name, said in self.hypotheses(lengths, read, search).items()}
 
     @torch.inference_mode()
-    def attention(self, features: Features) -> NDArray[np.float32] | None:
+    def hypotheses(
+        self, lengths: Mapping[str, int], read: Read, search: SearchSettings
+    ) -> dict[str, Hypothesis]:
+        """As `translate`, with how sure the model is."""
+        settings = self.blueprint.settings
+        said = {}
+        progress = Progress("clips translated", len(lengths))
+        for names, clips, views in self._encoded(lengths, read):
+            # The decoder alone has already ranked its beam.
+            has_votes = settings.word_head_vote or self.exemplars or len(views) > 1
+            candidates = self._search(views[0], search, search.beam if has_votes else 1)
+            ranked = self._ranked(clips, views, candidates)
+            for name, (sentences, support) in zip(names, ranked, strict=True):
+                # A path through exemplars has no bias towards short sentences to make up for.
+                penalty = 0 if self.exemplars else search.length_penalty
+                best = int((support / [(len(s) + 1) ** penalty for s in sentences]).argmax())
+                confidence = ranking.confidence(support[best], sentences[best])
+                said[name] = Hypothesis(self.text(sentences[best]), confidence)
+            progress.advance(len(names))
+        return {name: said[name] for name in lengths}
+
+    @torch.inference_mode()
+    def confidences(
+        self,
+        sentences: Mapping[str, str],
+        vocabulary: Vocabulary,
+        lengths: Mapping[str, int],
+        read: Read,
+    ) -> dict[str, float]:
+        """The confidence that the model would have in each clip's given sentence.
+
+        `vocabulary` is the one that it was trained with. Pieces that it cannot say are passed over.
+        """
+        tokens = dict(zip(sentences, self.tokens([*sentences.values()], vocabulary), strict=True))
+        found = {}
+        for names, clips, views in self._encoded({n: lengths[n] for n in sentences}, read):
+            ranked = self._ranked(clips, views, [[tokens[name]] for name in names])
+            for name, (_, support) in zip(names, ranked, strict=True):
+                found[name] = ranking.confidence(support[0], tokens[name])
+        return {name: found[name] for name in sentences}
+
+    @torch.inference_mode()
+    def search_alone(self, clips: Sequence[Features], search: SearchSettings) -> list[str]:
+        """The decoder's choice for one batch of windows, with no other votes. This is quick."""
+        self.network.eval()
+        return [self.text(best) for (best,) in self._search(self._encode(clips), search, 1)]
+
+    def tokens(self, sentences: Sequence[str], vocabulary: Vocabulary) -> list[list[int]]:
+        number = {piece: k for k, piece in enumerate(self.blueprint.pieces, len(SPECIAL_TOKENS))}
+        stop = FINAL_STOP if self.blueprint.added_stop else ""
+        split = vocabulary.split([sentence + stop for sentence in sentences])
+        return [[number[piece] for piece in pieces if piece in number] for pieces in split]
+
+    def text(self, tokens: Sequence[int]) -> str:
+        text = join(self.blueprint.pieces[token - len(SPECIAL_TOKENS)] for token in tokens)
+        return f" {text}".removesuffix(FINAL_STOP).strip() if self.blueprint.added_stop else text
+
+    def standardised_pivots(self, clip: Any) -> NDArray[np.float32]:
+        """Of a prepared clip, as exemplars are kept and compared."""
+        pivots = torch.from_numpy(self.source.pivots(clip).copy()).to(self.device)
+        return self.network.scaled(pivots).cpu().numpy()
+
+    @torch.inference_mode()
+    def attention(self, stored: Features) -> NDArray[np.float32] | None:
         """Inter-scale attention `(pivots, scales, positions)`, if the encoder has any."""
         if not isinstance(self.network, TSPNet):
             return None
-        source = (t.to(self.device) for t in batches.pad([self.pick_scales(features)]))
+        features = self.source.plain(self.source.prepare(stored))
+        source = (t.to(self.device) for t in batches.pad([features]))
         weights = self.network.eval().inter_scale_attention(*source)
-        return None if weights is None else weights[0].cpu().numpy()
+        if weights is None:
+            return None
+        # Back from the merged positions of the prepared clip, to those of the stored one.
+        merged = self.blueprint.settings.merged_positions
+        spread = weights[0].cpu().numpy().repeat(merged, axis=0).repeat(merged, axis=2) / merged
+        n_positions = -(-len(stored) // (self.blueprint.stride if self.blueprint.skeleton else 1))
+        first = self.source.first_position(stored)
+        around = first, max(0, n_positions - first - len(spread))
+        return np.pad(spread, [around, (0, 0), around])[:n_positions, :, :n_positions]
 
-    def save(self, path: Path, preprocessing: Mapping[str, Any] | None = None) -> None:
-        """`preprocessing` says how video became the features that the model was trained on."""
+    def save(
+        self,
+        path: Path,
+        preprocessing: Mapping[str, Any] | None = None,
+        trained_with: Mapping[str, Any] | None = None,
+    ) -> None:
+        """`preprocessing` says how video became the features that the model was trained on.
+
+        `trained_with` is kept for the record.
+        """
         notes: dict[str, Any] = {
             "blueprint": asdict(self.blueprint),
             "preprocessing": preprocessing,
+            "trained_with": trained_with,
         }
         if isinstance(encoder := self.blueprint.settings.encoder, OutsideCode):
             notes["encoder_digest"] = encoder.digest
-        save_tensors(path, self.network.state_dict(), notes)
+        tensors = self.network.state_dict()
+        if self.exemplars:
+            for name, array in asdict(self.exemplars).items():
+                tensors[_EXEMPLARS + name] = torch.from_numpy(array)
+        save_tensors(path, tensors, notes)
 
     @classmethod
     def load(
@@ -112,7 +183,7 @@ class Translator:
         if "blueprint" not in notes:
             raise InputError(f"{path}: not a translation model.")
         stored = _with_tuples(notes["blueprint"])
-        chosen = _with_tuples(stored.pop("settings"))
+        chosen = {"preset": "manual"} | _with_tuples(stored.pop("settings"))
         if names_code(chosen["encoder"]):
             chosen["encoder"] = code = _permitted(path, chosen["encoder"], encoders)
             if code.digest != notes.get("encoder_digest"):
@@ -120,11 +191,58 @@ class Translator:
                     f"{path}: was trained with other code than {code} has now. Restore that "
                     "code, or run the project to train again."
                 )
-        settings = ModelSettings(**chosen)
+        if stored.get("skeleton"):
+            stored["skeleton"] = Skeleton(**_with_tuples(stored["skeleton"]))
         with torch.random.fork_rng(devices=[]):
-            translator = cls(Blueprint(settings, **stored), device)
+            translator = cls(Blueprint(ModelSettings(**chosen), **stored), device)
+        if f"{_EXEMPLARS}frames" in tensors:
+            arrays = (tensors.pop(_EXEMPLARS + f.name).numpy().copy() for f in fields(Exemplars))
+            translator.exemplars = Exemplars(*arrays)
         translator.network.load_state_dict(tensors)
         return translator, notes["preprocessing"]
+
+    def _encoded(
+        self, lengths: Mapping[str, int], read: Read
+    ) -> Iterator[tuple[list[str], list[Any], list[ranking.Encoded]]]:
+        """Batches of clips: their names, each as prepared, and each view of them all."""
+        self.network.eval()
+        for names in batches.bucket(lengths, _SEARCH_POSITIONS):
+            clips = [self.source.prepare(read(name)) for name in names]
+            views = zip(*map(self.source.views, clips), strict=True)
+            yield names, clips, [self._encode(view) for view in views]
+
+    def _encode(self, clips: Sequence[Features]) -> ranking.Encoded:
+        features, lengths = (tensor.to(self.device) for tensor in batches.pad(clips))
+        return ranking.Encoded(*self.network.encode_with_pivots(features, lengths), lengths)
+
+    def _search(
+        self, view: ranking.Encoded, search: SearchSettings, n_best: int
+    ) -> list[list[list[int]]]:
+        ratio = search.length_ratio * self.blueprint.settings.merged_positions
+        found = beam_search(
+            self.network, view.state, view.lengths, replace(search, length_ratio=ratio)
+        )
+        return [sentences[:n_best] for sentences in found]
+
+    def _ranked(
+        self,
+        clips: Sequence[Any],
+        views: Sequence[ranking.Encoded],
+        candidates: list[list[list[int]]],
+    ) -> Iterator[tuple[list[list[int]], ranking.Scores]]:
+        """Each clip's candidates, followed by those that exemplars add, and their support."""
+        settings = self.blueprint.settings
+        costs: list[NDArray[np.float32] | None] = [None] * len(clips)
+        if self.exemplars:
+            for k, (clip, sentences) in enumerate(zip(clips, candidates, strict=True)):
+                distances = self.exemplars.distances(self.standardised_pivots(clip))
+                for proposed in self.exemplars.propose(distances):
+                    if proposed and proposed not in sentences:
+                        sentences.append(proposed)
+                costs[k] = self.exemplars.costs(distances, sentences)
+        votes = [ranking.network_votes(self.network, settings, view, candidates) for view in views]
+        for sentences, path_costs, *by_view in zip(candidates, costs, *votes, strict=True):
+            yield sentences, ranking.support(np.mean(by_view, axis=0), path_costs, settings)
 
 
 def _permitted(path: Path, needed: str, encoders: Iterable[str]) -> OutsideCode:

@@ -15,6 +15,10 @@ from numpy.typing import NDArray
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.storage.parquet import column_matrix, vector_column
 
+FINAL_STOP = " ."
+
+_FEW_WORDS = 500
+_LETTERS_PER_PIECE = 400
 _WORD_START = "▁"
 _MODEL = "_sentencepiece.model"
 _PIECES = "pieces.parquet"
@@ -53,9 +57,34 @@ def join(pieces: Iterable[str]) -> str:
     return " ".join("".join(pieces).replace(_WORD_START, " ").split())
 
 
-def learn_vocabulary(sentences: Sequence[str], size: int) -> Vocabulary:
-    """Byte-pair pieces, `size` at most unless the text has more letters. No text is normalised."""
+def with_final_stops(sentences: Sequence[str]) -> list[str]:
+    """Each with " ." after it, as the TSPNet authors' targets have, unless most have their own."""
+    n_stopped = sum(sentence.endswith((".", "?", "!", "。")) for sentence in sentences)
+    stop = "" if 2 * n_stopped > len(sentences) else FINAL_STOP
+    return [sentence + stop for sentence in sentences]
+
+
+def suited_vocabulary(sentences: Sequence[str], names_signs: bool) -> Vocabulary:
+    """Whole words where they name signs or are few and recur, and else pieces that each recur."""
+    words = Counter(word for sentence in sentences for word in sentence.split())
+    are_few = len(words) <= min(_FEW_WORDS, words.total() / 2)
+    n_letters = sum(map(len, sentences))
+    if names_signs or are_few:
+        return learn_vocabulary(sentences, sum(map(len, words)) + len(words) + 4, whole_words=True)
+    return learn_vocabulary(sentences, int(np.clip(n_letters / _LETTERS_PER_PIECE, 300, 8000)))
+
+
+def learn_vocabulary(sentences: Sequence[str], size: int, whole_words: bool = False) -> Vocabulary:
+    """Byte-pair pieces, `size` at most unless the text has more letters. No text is normalised.
+
+    With `whole_words`, a piece may span letters, digits and marks, as the gloss IX-1P does.
+    """
     model = io.BytesIO()
+    unbroken = {
+        "split_by_unicode_script": False,
+        "split_by_number": False,
+        "max_sentencepiece_length": 64,
+    }
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(sorted(sentences)),
         model_writer=model,
@@ -66,6 +95,7 @@ def learn_vocabulary(sentences: Sequence[str], size: int) -> Vocabulary:
         normalization_rule_name="identity",
         num_threads=1,
         minloglevel=2,
+        **(unbroken if whole_words else {}),
     )
     return _counted(model.getvalue(), sentences)
 

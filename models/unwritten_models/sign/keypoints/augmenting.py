@@ -6,10 +6,10 @@ from unwritten_models.sign.keypoints.hands import Points
 from unwritten_models.sign.keypoints.poses import Poses
 from unwritten_models.sign.keypoints.skeleton import Skeleton
 
-_MIRRORED_SHARE = 0.3
+_MIRRORED_SHARE = 0.2
 _CAMERA_SPREAD = 0.1
-_HAND_TURN = 0.15
-_SHIFT = 0.1
+_HAND_TURN = 0.1
+_SHIFT = 0.07
 
 
 def varied(poses: Poses, skeleton: Skeleton, rng: np.random.Generator) -> Poses:

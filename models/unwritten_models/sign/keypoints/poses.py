@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unwritten_corpus.errors import InputError
 from unwritten_models.sign.keypoints import hands
@@ -28,7 +29,7 @@ class Poses:
     def __len__(self) -> int:
         return len(self.body)
 
-    def __getitem__(self, frames: slice) -> "Poses":
+    def __getitem__(self, frames: slice | NDArray[np.int64]) -> "Poses":
         return Poses(self.hands[frames], self.body[frames], self.face[frames])
 
     @property
@@ -52,7 +53,7 @@ def normalised(points: Points, skeleton: Skeleton) -> Poses:
     if points.shape[1:] != (skeleton.n_points, skeleton.n_dims):
         raise InputError(
             f"These keypoints have {points.shape[1]} points of {points.shape[2]} dimensions, and "
-            f"the model learned from {skeleton.n_points} of {skeleton.n_dims}. Use the same tracker."
+            f"the model learned from {skeleton.n_points} of {skeleton.n_dims}. Use its tracker."
         )
     points = points.astype(np.float32)
     in_hands = np.add.outer(np.array(skeleton.hands, dtype=int), np.arange(HAND_POINTS))

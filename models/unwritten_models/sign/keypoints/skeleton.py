@@ -1,10 +1,9 @@
 """What the points of a skeleton are, inferred from how they lie and move."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,19 +48,10 @@ class Skeleton:
     depth_scale: float
 
     @classmethod
-    def infer(cls, clips: Sequence[Points]) -> "Skeleton":
-        """From some clips of one layout. An even sample of `SAMPLE_CLIPS` of them is read."""
-        clips = clips[:: -(-len(clips) // SAMPLE_CLIPS)]
+    def infer(cls, clips: Iterable[Points]) -> "Skeleton":
+        """From some clips of one layout. Only a few frames of each are held."""
         with allowing_unseen():
             return _infer([_sampled(clip) for clip in clips])
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Skeleton":
-        fields: dict[str, Any] = {
-            name: tuple(value) if isinstance(value, list) else value
-            for name, value in stored.items()
-        }
-        return cls(**fields)
 
     @property
     def can_mirror(self) -> bool:

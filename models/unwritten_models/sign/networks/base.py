@@ -28,10 +28,14 @@ class State:
 
 
 class Network(nn.Module, ABC):
-    """Subclasses set `tokens`, the target embeddings, and `output`, which gives logits."""
+    """Subclasses set `tokens`, the target embeddings, and `output`, which gives logits.
+
+    `word_head`, if there is one, gives logits for each pivot.
+    """
 
     tokens: nn.Embedding
     output: nn.Linear
+    word_head: nn.Linear | None
     feature_mean: Tensor
     feature_scale: Tensor
 
@@ -46,6 +50,10 @@ class Network(nn.Module, ABC):
     @abstractmethod
     def encode(self, features: Tensor, lengths: Tensor) -> State:
         """From `(batch, scales, positions, dim)`, the state of one empty hypothesis each."""
+
+    def encode_with_pivots(self, features: Tensor, lengths: Tensor) -> tuple[State, Tensor | None]:
+        """Also the pivots `(batch, positions, dim)` before any attention, if it has such."""
+        return self.encode(features, lengths), None
 
     @abstractmethod
     def decode(self, tokens: Tensor, state: State) -> Tensor:

@@ -57,3 +57,14 @@ def embedding(rows: int, dim: int) -> nn.Embedding:
     table = nn.Embedding(rows, dim)
     nn.init.normal_(table.weight, std=dim**-0.5)
     return table
+
+
+def xavier_weights(network: nn.Module) -> None:
+    """Xavier's uniform weights and zero biases for every linear layer, as the authors have."""
+    for name, layer in network.named_modules():
+        if isinstance(layer, nn.Linear):
+            # Keys and values are two layers in one.
+            for weight in layer.weight.data.chunk(2 if name.endswith("key_value") else 1):
+                nn.init.xavier_uniform_(weight)
+            if layer.bias is not None:
+                nn.init.zeros_(layer.bias)

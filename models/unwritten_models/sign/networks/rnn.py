@@ -50,6 +50,7 @@ class RecurrentNetwork(Network):
         fed_dim = settings.decoder_dim + (0 if self.score is None else dim)
         self.decoder = nn.GRU(fed_dim, dim, layers, dropout=between)
         self.output = nn.Linear(dim, n_tokens)
+        self.word_head = None
         self.dropout = nn.Dropout(settings.dropout)
 
     def encode(self, features: Tensor, lengths: Tensor) -> State:

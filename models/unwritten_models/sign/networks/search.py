@@ -9,23 +9,18 @@ from unwritten_models.sign.settings import MAX_TOKENS, SearchSettings
 
 @torch.inference_mode()
 def beam_search(
-    network: Network,
-    features: Tensor,
-    lengths: Tensor,
-    settings: SearchSettings,
-    cached: bool = True,
-) -> list[list[int]]:
-    """The tokens of each source's best translation, by log probability / length ** penalty.
+    network: Network, state: State, lengths: Tensor, settings: SearchSettings, cached: bool = True
+) -> list[list[list[int]]]:
+    """For each encoded source, the tokens of at most `beam` translations, the best first.
 
-    The length counts the end token. `cached=False` is the plain twin, which decodes every
-    hypothesis from its start at each step.
+    They are ranked by log probability / length ** penalty, where the length counts the end token.
+    `cached=False` is the plain twin, which decodes every hypothesis from its start at each step.
     """
-    device = features.device
+    device = lengths.device
     beam = settings.beam
-    state = network.encode(features, lengths)
     limits = (settings.length_ratio * lengths.double() + settings.length_margin).long()
     limits = limits.clamp(max=MAX_TOKENS - 1)
-    best: list[list[int]] = [[] for _ in lengths]
+    found: list[list[tuple[float, list[int]]]] = [[] for _ in lengths]
     # One row for each source that is still being searched.
     sources = torch.arange(len(lengths), device=device)
     best_scores = torch.full((len(lengths),), -torch.inf, device=device)
@@ -51,10 +46,12 @@ def beam_search(
         ended[ended < worst] = -torch.inf
         n_ended += ended.isfinite().sum(dim=1)
         normaliser = length**settings.length_penalty
-        ended_scores, ended_at = (ended / normaliser).max(dim=1)
-        for row in (ended_scores > best_scores).nonzero()[:, 0].tolist():
-            best[int(sources[row])] = prefixes[row, ended_at[row], 1:].tolist()
-        best_scores = best_scores.maximum(ended_scores)
+        ended /= normaliser
+        row, place = ended.isfinite().nonzero(as_tuple=True)
+        endings = sources[row], ended[row, place], prefixes[row, place, 1:]
+        for source, score, sentence in zip(*(part.tolist() for part in endings), strict=True):
+            found[source].append((score, sentence))
+        best_scores = best_scores.maximum(ended.amax(dim=1))
 
         # Stopping at `beam` endings alone would let poor short ones cut off a good long one.
         promising = (n_ended < beam) | (scores[:, 0] / normaliser > best_scores)
@@ -65,7 +62,8 @@ def beam_search(
         scores = scores[rows]
         best_scores = best_scores[rows]
         n_ended = n_ended[rows]
-    return best
+    ranked = (sorted(endings, key=lambda ending: -ending[0]) for endings in found)
+    return [[tokens for _, tokens in endings[:beam]] or [[]] for endings in ranked]
 
 
 def _decode_again(network: Network, prefixes: Tensor, encoded: State) -> Tensor:

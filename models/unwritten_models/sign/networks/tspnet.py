@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from unwritten_corpus.outside import OutsideCode
 from unwritten_models.sign.networks.base import Network, State, real_positions
 from unwritten_models.sign.networks.encoders import ENCODERS, InterScale, Scales
+from unwritten_models.sign.networks.front import Front, drop_channels, relative_positions
 from unwritten_models.sign.networks.layers import (
     AddAndNorm,
     MultiHeadAttention,
@@ -47,27 +48,32 @@ class TSPNet(Network):
         self.feature_scale.fill_(feature_dim**0.5)
         self.resize = nn.Identity() if feature_dim == dim else nn.Linear(feature_dim, dim)
         n_tables = 1 if settings.shared_positions else len(scales.widths)
-        self.segment_positions = nn.Parameter(torch.randn(n_tables, MAX_POSITIONS, dim) * dim**-0.5)
+        self.is_relative = settings.positions == "relative"
+        n_rows = 1 if self.is_relative else MAX_POSITIONS
+        self.segment_positions = nn.Parameter(torch.randn(n_tables, n_rows, dim) * dim**-0.5)
+        self.front = Front(settings) if settings.front_layers else None
         self.encoder = _encoder(settings, scales)
         self.tokens = embedding(n_tokens, settings.decoder_dim)
         self.token_positions = embedding(MAX_TOKENS, settings.decoder_dim)
         self.layers = [DecoderLayer(settings) for _ in range(settings.decoder_layers)]
         self.decoder = nn.ModuleList(self.layers)
         self.output = nn.Linear(settings.decoder_dim, n_tokens, bias=False)
+        if settings.tied_output:
+            self.output.weight = self.tokens.weight
+        self.word_head = None if settings.word_head == "none" else nn.Linear(dim, n_tokens)
         self.dropout = nn.Dropout(settings.dropout)
 
-    def segments(self, features: Tensor) -> Tensor:
-        """Position-informed segments (Section 3.2.1)."""
-        positions = self.segment_positions[:, : features.shape[2]]
-        return self.dropout(self.resize(self.scaled(features)) + positions)
-
     def encode(self, features: Tensor, lengths: Tensor) -> State:
+        return self.encode_with_pivots(features, lengths)[0]
+
+    def encode_with_pivots(self, features: Tensor, lengths: Tensor) -> tuple[State, Tensor]:
         real = real_positions(features, lengths)
-        pivots = self.encoder(self.segments(features), real)
+        segments = self._segments(features, real)
+        pivots = self.encoder(self._placed(segments, real), real)
         sources = [t for layer in self.layers for t in layer.source_attention.project(pivots)]
         batch, heads, _, head_dim = sources[0].shape
         nothing_yet = sources[0].new_zeros(batch, 1, heads, 0, head_dim)
-        return State([real, *sources], [nothing_yet] * len(sources))
+        return State([real, *sources], [nothing_yet] * len(sources)), segments[:, 0]
 
     def decode(self, tokens: Tensor, state: State) -> Tensor:
         order = torch.arange(tokens.shape[1], device=tokens.device)
@@ -99,8 +105,23 @@ class TSPNet(Network):
         """`(batch, pivots, scales, positions)`, or None if the encoder has no such attention."""
         for module in self.encoder.modules():
             if isinstance(module, InterScale):
-                return module.weights(self.segments(features), real_positions(features, lengths))
+                real = real_positions(features, lengths)
+                return module.weights(self._placed(self._segments(features, real), real), real)
         return None
+
+    def _segments(self, features: Tensor, real: Tensor) -> Tensor:
+        scaled = self.scaled(features)
+        if self.front is None:
+            return self.resize(scaled)
+        return self.front(self.resize(drop_channels(scaled, self.dropout)), real)
+
+    def _placed(self, segments: Tensor, real: Tensor) -> Tensor:
+        """Position-informed segments (Section 3.2.1)."""
+        positions = self.segment_positions[:, : segments.shape[2]]
+        if self.is_relative:
+            positions = positions + relative_positions(real, segments.shape[3])[:, None]
+        placed = segments + positions
+        return self.dropout(placed) if self.front is None else placed
 
     def _embed(self, tokens: Tensor, positions: Tensor) -> Tensor:
         scale = self.tokens.embedding_dim**0.5

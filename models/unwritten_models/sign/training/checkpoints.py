@@ -21,7 +21,10 @@ def seed_epoch(seed: int, number: int) -> np.random.Generator:
 
 
 class Checkpoint:
-    """The latest weights, the optimizer and the chosen epoch's weights, all in one file."""
+    """The latest weights, the optimizer and the chosen epoch's weights, all in one file.
+
+    `averaged`, if given, is the network that is chosen from, instead of the one that learns.
+    """
 
     def __init__(
         self,
@@ -29,7 +32,9 @@ class Checkpoint:
         optimizer: torch.optim.Optimizer,
         scaler: torch.GradScaler,
         path: Path | None,
+        averaged: nn.Module | None = None,
     ) -> None:
+        self._averaged = averaged
         self._network = network
         self._optimizer = optimizer
         self._scaler = scaler
@@ -52,7 +57,10 @@ class Checkpoint:
             part, _, key = name.partition("/")
             parts.setdefault(part, {})[key] = tensor.clone()
         latest = parts.pop("latest")
-        self._chosen = parts.pop("chosen", latest)
+        averaged = parts.pop("averaged", latest)
+        self._chosen = parts.pop("chosen", averaged)
+        if self._averaged is not None:
+            self._averaged.load_state_dict(averaged)
         self._network.load_state_dict(latest)
         moments = {int(number): state for number, state in parts.items()}
         self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": moments})
@@ -63,14 +71,18 @@ class Checkpoint:
 
     def save(self, history: list[Epoch], is_chosen: bool) -> None:
         latest = self._network.state_dict()
+        averaged = {} if self._averaged is None else self._averaged.state_dict()
         if is_chosen:
-            self._chosen = {name: tensor.to("cpu", copy=True) for name, tensor in latest.items()}
+            chosen = averaged or latest
+            self._chosen = {name: tensor.to("cpu", copy=True) for name, tensor in chosen.items()}
         if self._path is not None:
             parts = {"latest": latest, "chosen": {} if is_chosen else self._chosen}
+            parts["averaged"] = averaged
             parts |= self._optimizer.state_dict()["state"]
             tensors = {f"{part}/{k}": t for part, state in parts.items() for k, t in state.items()}
             notes = {"history": [*map(asdict, history)], "scaler": self._scaler.state_dict()}
             save_tensors(self._path, tensors, notes)
 
     def restore_chosen(self) -> None:
-        self._network.load_state_dict(self._chosen)
+        kept = self._network if self._averaged is None else self._averaged
+        kept.load_state_dict(self._chosen)

@@ -5,6 +5,10 @@ from dataclasses import dataclass
 
 from unwritten_models.sign.settings import TrainingSettings
 
+_WARM_UP = 0.05
+"""The share of the epochs over which a linear schedule's rate rises."""
+_LAST_RATE = 0.05
+
 
 @dataclass(frozen=True)
 class Epoch:
@@ -27,7 +31,23 @@ def chosen_epoch(history: Sequence[Epoch], settings: TrainingSettings) -> Epoch:
     return history[-1] if settings.checkpoint == "last" else best_epoch(history)
 
 
-def learning_rate(history: Sequence[Epoch], settings: TrainingSettings) -> float:
+def has_levelled_off(history: Sequence[Epoch], settings: TrainingSettings) -> bool:
+    """Whether `stop_after` epochs have passed since the best score so far was first reached."""
+    scores = [epoch.dev_score or 0 for epoch in history]
+    if not (settings.stop_after and any(scores)):
+        return False
+    return len(scores) - 1 - scores.index(max(scores)) >= settings.stop_after
+
+
+def learning_rate(history: Sequence[Epoch], settings: TrainingSettings, done: float = 0.5) -> float:
+    """The rate when the share `done` of the next epoch is done."""
+    if settings.schedule == "plateau":
+        return _halved(history, settings)
+    share = (len(history) + done) / settings.epochs
+    return settings.learning_rate * min(share / _WARM_UP, 1 - (1 - _LAST_RATE) * share)
+
+
+def _halved(history: Sequence[Epoch], settings: TrainingSettings) -> float:
     """Halved each time that `patience` epochs pass with no better dev score."""
     rate = settings.learning_rate
     best = 0.0

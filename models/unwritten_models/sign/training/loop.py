@@ -4,39 +4,39 @@ All randomness is drawn from the seed and the epoch's number, so a run that is k
 ends as an unbroken one does.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.nn import functional as F
-from torch.nn.utils.rnn import pad_sequence
+from torch import Tensor, nn
 
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.progress import Progress
-from unwritten_models.sign.features.store import Features, FeatureStore
-from unwritten_models.sign.networks.base import END, PAD, SPECIAL_TOKENS, START
+from unwritten_corpus.progress import Progress, log
+from unwritten_models.sign.exemplars.stitching import Exemplars
+from unwritten_models.sign.networks.base import SPECIAL_TOKENS
+from unwritten_models.sign.networks.layers import xavier_weights
 from unwritten_models.sign.settings import ModelSettings, SearchSettings, TrainingSettings
 from unwritten_models.sign.training import batches
 from unwritten_models.sign.training.checkpoints import Checkpoint, seed_epoch
-from unwritten_models.sign.training.history import Epoch, chosen_epoch, learning_rate
-from unwritten_models.sign.translator import Blueprint, Translator
-from unwritten_models.sign.vocabulary import Vocabulary
+from unwritten_models.sign.training.examples import Examples, TrainingData
+from unwritten_models.sign.training.history import (
+    Epoch,
+    chosen_epoch,
+    has_levelled_off,
+    learning_rate,
+)
+from unwritten_models.sign.training.losses import GlossHead, Objective
+from unwritten_models.sign.translator import Translator
+
+__all__ = ["Metric", "TrainingData", "autocast_type", "train"]
 
 Metric = Callable[[Sequence[str], Sequence[str]], float]
 """Scores hypotheses against references. Higher is better."""
 
-
-@dataclass(frozen=True)
-class TrainingData:
-    """Sentences by clip id. There is no field for a test set."""
-
-    store: FeatureStore
-    vocabulary: Vocabulary
-    train: Mapping[str, str]
-    dev: Mapping[str, str]
+_DEV_POSITIONS = 4096
 
 
 def train(
@@ -53,18 +53,24 @@ def train(
     The state is written to `checkpoint_path` after each epoch, and resumed from there.
     """
     trainer = _Trainer(data, model, settings, device)
-    checkpoint = Checkpoint(trainer.network, trainer.optimizer, trainer.scaler, checkpoint_path)
+    checkpoint = Checkpoint(
+        trainer.learner, trainer.optimizer, trainer.scaler, checkpoint_path, trainer.averaged
+    )
     history = checkpoint.resume()
     progress = Progress("training clips", (settings.epochs - len(history)) * len(data.train))
-    for number in range(len(history) + 1, settings.epochs + 1):
-        rate = learning_rate(history, settings)
-        epoch = Epoch(number, rate, trainer.run_epoch(number, rate, progress))
+    while len(history) < settings.epochs and not has_levelled_off(history, settings):
+        loss = trainer.run_epoch(history, progress)
+        epoch = Epoch(len(history) + 1, learning_rate(history, settings), loss)
         if data.dev:
             epoch = replace(epoch, dev_score=metric(trainer.translate_dev(), [*data.dev.values()]))
         history.append(epoch)
         checkpoint.save(history, is_chosen=chosen_epoch(history, settings) is epoch)
         on_epoch(epoch)
+    if len(history) < settings.epochs:
+        log.info("Stopped after epoch %d, as the dev score had levelled off.", len(history))
     checkpoint.restore_chosen()
+    if model.exemplar_vote:
+        trainer.keep_exemplars()
     return trainer.translator, history
 
 
@@ -90,44 +96,60 @@ class _Trainer:
     ) -> None:
         self.data = data
         self.settings = settings
-        stored = data.store.clips[next(iter(data.train))]
-        pieces = tuple(data.vocabulary.counts)
+        blueprint = data.blueprint(model, settings.final_stop)
         torch.manual_seed(settings.seed)
-        blueprint = Blueprint(model, stored.widths, stored.stride, stored.dim, pieces)
         self.translator = Translator(blueprint, device)
-        self.network = self.translator.network
         self.device = self.translator.device
-        if model.feature_scaling == "standardize":
+        self.examples = Examples(data.store, self.translator.source)
+        tokens = self.translator.tokens([*data.train.values()], data.vocabulary)
+        self.targets = dict(zip(data.train, tokens, strict=True))
+        network = self.translator.network
+        if settings.initialisation == "xavier":
+            xavier_weights(network)
+        if model.feature_scaling == "standardize" or blueprint.skeleton:
             self._standardize()
         if data.vocabulary.vectors is not None:
             self._start_from(torch.tensor(data.vocabulary.vectors, device=self.device))
+        # With averaging, the translator's network follows a copy that does the learning.
+        if settings.averaging:
+            network = copy.deepcopy(network)
+        self.learner: nn.Module = network
+        self.network = network
+        gloss_head = None
+        if settings.gloss_loss and any(data.glosses.values()) and not model.is_recurrent:
+            gloss_head = GlossHead(data.glosses, model.encoder_dim).to(self.device)
+            self.learner = nn.ModuleList([network, gloss_head])
+        self.averaged = None if self.learner is self.translator.network else self.translator.network
         self.optimizer = torch.optim.AdamW(
-            self.network.parameters(),
-            betas=(0.9, 0.98),
+            self.learner.parameters(),
+            betas=(0.9, settings.adam_beta2),
             weight_decay=settings.weight_decay,
             fused=True,
         )
-        self.low_precision = autocast_type(self.device, model.is_recurrent)
-        self.scaler = torch.GradScaler(
-            self.device.type, enabled=self.low_precision == torch.float16
-        )
-        number = {piece: k for k, piece in enumerate(pieces, start=len(SPECIAL_TOKENS))}
-        split = data.vocabulary.split([*data.train.values()])
-        self.targets = {
-            name: torch.tensor([START, *(number[piece] for piece in sentence), END])
-            for name, sentence in zip(data.train, split, strict=True)
-        }
+        low_precision = autocast_type(self.device, model.is_recurrent)
+        self.scaler = torch.GradScaler(self.device.type, enabled=low_precision == torch.float16)
+        both = model, settings
+        self.objective = Objective(network, gloss_head, self.targets, both, low_precision)
 
-    def run_epoch(self, number: int, rate: float, progress: Progress) -> float:
+    def run_epoch(self, history: Sequence[Epoch], progress: Progress) -> float:
         """The mean loss per token."""
-        rng = seed_epoch(self.settings.seed, number)
-        self.optimizer.param_groups[0]["lr"] = rate
-        self.network.train()
-        plan = batches.bucket(self._lengths(self.data.train), self.settings.batch_positions, rng)
+        settings = self.settings
+        number = len(history) + 1
+        rng = seed_epoch(settings.seed, number)
+        self.learner.train()
+        if settings.augment:
+            n_words = {name: len(tokens) for name, tokens in self.targets.items()}
+            n_positions, read = self.examples.varied(n_words, rng)
+        else:
+            n_positions, read = self.examples.lengths(self.data.train), self.examples.plain
+        plan = batches.bucket(n_positions, settings.batch_positions, rng)
+        parameters = [*self.learner.parameters()]
         total = 0.0
         n_tokens = 0
-        for names, features, lengths in batches.load(plan, self._read, self.device):
-            loss, count = self._loss(names, features, lengths)
+        for step, (names, features, lengths) in enumerate(batches.load(plan, read, self.device)):
+            rate = learning_rate(history, settings, (step + 0.5) / len(plan))
+            self.optimizer.param_groups[0]["lr"] = rate
+            loss, count = self.objective(names, features, lengths)
             if not loss.isfinite():
                 raise InputError(
                     f"The loss became {loss.item()} in epoch {number}, on a batch with the clip "
@@ -136,13 +158,17 @@ class _Trainer:
             self.optimizer.zero_grad()
             self.scaler.scale(loss).backward()
             self.scaler.unscale_(self.optimizer)
-            torch.nn.utils.clip_grad_norm_(self.network.parameters(), self.settings.clip_norm)
+            torch.nn.utils.clip_grad_norm_(parameters, settings.clip_norm)
             self.scaler.step(self.optimizer)
             self.scaler.update()
+            if settings.averaging:
+                # The horizon is short at first, so that the random weights are soon forgotten.
+                horizon = min(settings.averaging * settings.epochs, len(history) / 4)
+                self._average(1 / max(1, horizon * len(plan)))
             total += loss.item() * count
             n_tokens += count
             progress.advance(len(names), f"epoch {number}, loss {total / n_tokens:.2f}")
-        if not all(parameter.isfinite().all() for parameter in self.network.parameters()):
+        if not all(parameter.isfinite().all() for parameter in parameters):
             raise InputError(
                 f"The weights stopped being finite in epoch {number}. "
                 f"Lower training.learning_rate, which is {rate:g}."
@@ -150,44 +176,43 @@ class _Trainer:
         return total / n_tokens
 
     def translate_dev(self) -> list[str]:
-        lengths = self._lengths(self.data.dev)
-        greedy = SearchSettings(beam=1)
-        return [*self.translator.translate(lengths, self.data.store.read, greedy).values()]
+        search = SearchSettings(beam=self.settings.dev_beam)
+        said = {}
+        for names in batches.bucket(self.examples.lengths(self.data.dev), _DEV_POSITIONS):
+            clips = [self.examples.plain(name) for name in names]
+            said.update(zip(names, self.translator.search_alone(clips, search), strict=True))
+        return [said[name] for name in self.data.dev]
 
-    def _loss(self, names: Sequence[str], features: Tensor, lengths: Tensor) -> tuple[Tensor, int]:
-        tokens = pad_sequence([self.targets[name] for name in names], True, PAD).to(self.device)
-        given = tokens[:, :-1]
-        wanted = tokens[:, 1:]
-        real = wanted != PAD
-        with torch.autocast(self.device.type, self.low_precision, self.low_precision is not None):
-            hidden = self.network.decode(given, self.network.encode(features, lengths))
-            logits = self.network.output(hidden[real])
-        smoothing = self.settings.label_smoothing
-        return F.cross_entropy(logits.float(), wanted[real], label_smoothing=smoothing), len(logits)
+    def keep_exemplars(self) -> None:
+        prepared = map(self.examples.prepared, self.targets)
+        clips = [*map(self.translator.standardised_pivots, prepared)]
+        self.translator.exemplars = Exemplars.fit(clips, [*self.targets.values()])
 
-    def _lengths(self, sentences: Mapping[str, str]) -> dict[str, int]:
-        return {name: self.data.store.clips[name].positions for name in sentences}
-
-    def _read(self, name: str) -> Features:
-        return self.translator.pick_scales(self.data.store.read(name))
+    @torch.no_grad()
+    def _average(self, share: float) -> None:
+        pairs = zip(self.translator.network.parameters(), self.network.parameters(), strict=True)
+        for averaged, latest in pairs:
+            averaged.lerp_(latest, share)
 
     def _standardize(self) -> None:
         """Give each feature mean 0 and variance 1 over the training clips."""
         count = 0
         sums = np.zeros((2, self.translator.blueprint.feature_dim))
         for name in self.data.train:
-            rows = np.concatenate(self._read(name), dtype=np.float64)
+            rows = np.concatenate(self.examples.plain(name), dtype=np.float64)
             count += len(rows)
             sums += np.array([rows.sum(0), (rows**2).sum(0)])
         mean = sums[0] / count
         variance = (sums[1] / count - mean**2).clip(min=0)
         # The floor keeps a feature that hardly varies in training from swamping the rest later.
         floor = 0.01 * variance.mean() + 1e-12
-        self.network.feature_mean.copy_(torch.from_numpy(mean))
-        self.network.feature_scale.copy_(torch.from_numpy((variance + floor) ** -0.5))
+        network = self.translator.network
+        network.feature_mean.copy_(torch.from_numpy(mean))
+        network.feature_scale.copy_(torch.from_numpy((variance + floor) ** -0.5))
 
     def _start_from(self, vectors: Tensor) -> None:
-        embeddings = self.network.tokens.weight.data[len(SPECIAL_TOKENS) :]
+        table = self.translator.network.tokens.weight.data
+        embeddings = table[len(SPECIAL_TOKENS) :][: len(vectors)]
         if embeddings.shape != vectors.shape:
             raise InputError(
                 f"The pretrained vectors have {vectors.shape[1]} dimensions and model.decoder_dim "
