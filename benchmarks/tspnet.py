@@ -78,16 +78,14 @@ def main() -> None:
         logits[..., END] -= 100
 
     network.output.register_forward_hook(never_end_early)
-    search = (
-        features[:SEARCHED],
-        lengths[:SEARCHED],
-        SearchSettings(length_ratio=0, length_margin=TOKENS),
-    )
-    searching = best_seconds(
-        lambda: beam_search(network, *search),
-        lambda: beam_search(network, *search, cached=False),
-        repeats=2,
-    )
+
+    @torch.inference_mode()
+    def search(cached: bool) -> None:
+        state = network.encode(features[:SEARCHED], lengths[:SEARCHED])
+        settings = SearchSettings(length_ratio=0, length_margin=TOKENS)
+        beam_search(network, state, lengths[:SEARCHED], settings, cached)
+
+    searching = best_seconds(lambda: search(True), lambda: search(False), repeats=2)
     figures = {
         "encoder_training_speedup": training[1] / training[0],
         "encoder_inference_speedup": inference[1] / inference[0],

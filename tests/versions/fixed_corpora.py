@@ -78,7 +78,9 @@ features = {{ path = "features", widths = [8], stride = 8 }}
 [corpora.tracked]
 format = "table"
 path = "tracked/clips.csv"
-{_MODEL}"""
+training.epochs = 2
+search.beam = 2
+"""
 
 
 def write_fixed_project(folder):

@@ -32,6 +32,7 @@ from unwritten_corpus.outside import OutsideCode, names_code
 from unwritten_corpus.records import VIDEO_FPS
 from unwritten_models.sign.features.preprocessing import Framing, Preprocessing
 from unwritten_models.sign.i3d.windows import WindowRule
+from unwritten_models.sign.presets import with_preset
 from unwritten_models.sign.settings import (
     Architecture,
     FinetuningSettings,
@@ -139,7 +140,8 @@ class FeatureSettings(Section):
 
 class VocabularySettings(Section):
     size: Count = 25_000
-    """The most pieces that are learned from the training split."""
+    """The most pieces that are learned from the training split. Unless you give it, the preset
+    `auto` [chooses the pieces](sign.md#presets)."""
     model: ProjectPath | None = None
     """A pretrained SentencePiece model, such as BPEmb's, to use instead."""
     vectors: ProjectPath | None = None
@@ -171,11 +173,38 @@ class HoldOut(Section):
 
 class Experiment(Section):
     model: ModelSettings = ModelSettings()
-    """The [translator](sign.md#models). The defaults are the TSPNet authors'."""
+    """The [translator](sign.md#models). The defaults shown are those of the preset `manual`.
+    [`auto`](sign.md#presets) chooses most of them from the data."""
     training: TrainingSettings = TrainingSettings()
-    """[How the translator is trained](sign.md#training)."""
+    """[How the translator is trained](sign.md#training). These defaults too yield to
+    [`model.preset`](sign.md#presets)."""
     search: SearchSettings = SearchSettings()
     """[How a translation is searched for](sign.md#translating-new-video)."""
+
+    _given: tuple[str, ...] = ()
+
+    @property
+    def given(self) -> tuple[str, ...]:
+        """The keys that the preset must leave as they are, such as `training.epochs`."""
+        return () if self.model.preset == "manual" else self._given
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _note_given(cls, tables: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        experiment = validate(tables)
+        if isinstance(tables, dict):
+            experiment._given = tuple(
+                f"{name}.{key}"
+                for name in ("model", "training")
+                if isinstance(tables.get(name), dict)
+                for key in sorted(tables[name].keys() - {"preset"})
+            )
+        return experiment
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _with_preset(cls, table: Any) -> Any:
+        return with_preset(table) if isinstance(table, dict) else table
 
     @field_validator("model", mode="wrap")
     @classmethod

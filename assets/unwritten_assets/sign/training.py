@@ -1,8 +1,6 @@
 """The assets that learn: the vocabulary, the translator and a fine-tuned I3D."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +10,29 @@ from unwritten_assets.common import pictures
 from unwritten_assets.engine.handles import Asset, Chosen
 from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
 from unwritten_assets.sign.clips import VideoFrames
+from unwritten_assets.sign.dev_scores import dev_metric
 from unwritten_assets.sign.features import Features, Weights
 from unwritten_assets.sign.kept import train_once
 from unwritten_assets.sign.new_inputs import BACKBONE, GivenBackbone, describe_inputs, link_weights
-from unwritten_assets.sign.splits import Splits, TrainingSentences, texts_of
+from unwritten_assets.sign.splits import Splits, TrainingSentences, glosses_of, texts_of
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.metrics.translation import PROTOCOLS
+from unwritten_corpus.metrics.targets import headline_metric
+from unwritten_corpus.progress import log
 from unwritten_corpus.records import Problem
 from unwritten_corpus.storage.parquet import read_records, write_records
 from unwritten_models.sign.features.preprocessing import WEIGHTS, Backbone, Preprocessing
-from unwritten_models.sign.features.store import FeatureStore
+from unwritten_models.sign.features.stored_inputs import KeypointStore, open_store
+from unwritten_models.sign.presets import describe, plan
 from unwritten_models.sign.settings import FinetuningSettings, ModelSettings, TrainingSettings
+from unwritten_models.sign.training.examples import TrainingData, Windowing
 from unwritten_models.sign.training.history import Epoch, best_epoch, chosen_epoch
-from unwritten_models.sign.vocabulary import Vocabulary, learn_vocabulary, pretrained_vocabulary
+from unwritten_models.sign.vocabulary import (
+    Vocabulary,
+    learn_vocabulary,
+    pretrained_vocabulary,
+    suited_vocabulary,
+    with_final_stops,
+)
 
 MODEL, HISTORY = "_model.safetensors", "history.parquet"
 
@@ -55,11 +63,23 @@ class Piece:
 
 @recipe("translation", makes=Subwords, version=1)
 def vocabulary(
-    step: Step, sentences: TrainingSentences, *, size: int, model: Path | None, vectors: Path | None
+    step: Step,
+    sentences: TrainingSentences,
+    *,
+    size: int | None,
+    model: Path | None,
+    vectors: Path | None,
+    final_stop: bool = False,
 ) -> Outcome:
     """The SentencePiece subwords that a translator can say, from the training split alone."""
     text = list(texts_of(step, sentences, "train").values())
-    pieces = pretrained_vocabulary(text, model, vectors) if model else learn_vocabulary(text, size)
+    names_signs = headline_metric(text) != "bleu4"
+    if final_stop:
+        text = with_final_stops(text)
+    if model:
+        pieces = pretrained_vocabulary(text, model, vectors)
+    else:
+        pieces = learn_vocabulary(text, size) if size else suited_vocabulary(text, names_signs)
     pieces.save(step.folder)
     facts = {"pieces per sentence": round(sum(pieces.counts.values()) / len(text), 1)}
     if pieces.vectors is not None:
@@ -79,37 +99,55 @@ def translation_model(
     model: ModelSettings,
     training: TrainingSettings,
     given_backbone: GivenBackbone | None = None,
+    given: tuple[str, ...] = (),
+    keypoint_windows: tuple[tuple[int, ...], int] | None = None,
 ) -> Outcome:
-    """A translator, trained on the train split and taken at its best epoch on dev.
+    """A translator, trained on the train split with the settings that its preset chose.
 
     It is kept with the backbone and the preprocessing that new video needs.
     """
-    store = FeatureStore(step.path(features))
+    store = open_store(step.path(features))
     text = {split: texts_of(step, sentences, split) for split in ("train", "dev")}
-    metric = _dev_metric([*text["dev"].values()])
+    glosses = {name: gloss for name, gloss in glosses_of(step, sentences, "train").items() if gloss}
+    keypoints = None
+    if isinstance(store, KeypointStore) and keypoint_windows:
+        keypoints = Windowing(store.layout.dims, *keypoint_windows)
+    pieces = Vocabulary.load(step.path(subwords))
+    data = TrainingData(store, pieces, text["train"], text["dev"], glosses, keypoints)
+    headline = headline_metric(text["train"].values())
+    size = data.size(headline)
+    planned = plan(size, model, training, given)
+    model, training = planned.model, planned.training
+    metric_name, metric = dev_metric(model.preset, headline, [*text["dev"].values()])
+    choices = describe(size, planned)
     boards = step.published.parent / "_tensorboard"
 
     def train(folder: Path, checkpoint: Path) -> None:
         from unwritten_models.sign.training.curves import live_curves
-        from unwritten_models.sign.training.loop import TrainingData, train
+        from unwritten_models.sign.training.loop import train
 
-        data = TrainingData(store, Vocabulary.load(step.path(subwords)), **text)
+        for name, choice in choices.items():
+            log.info("%s: %s", name.capitalize(), choice)
         with live_curves(boards / f"{step.name}-{checkpoint.parent.name[:8]}") as draw:
-            translator, history = train(
-                data, model, training, partial(_score, metric), checkpoint, draw
-            )
-        translator.save(folder / MODEL, asdict(preprocessing) if preprocessing else None)
+            translator, history = train(data, model, training, metric, checkpoint, draw)
+        trained_with = {"training": asdict(training), **choices}
+        video = asdict(preprocessing) if preprocessing else None
+        translator.save(folder / MODEL, video, trained_with if choices else None)
         write_records(folder / HISTORY, Epoch, history)
         if weights:
             link_weights(step.path(weights), folder / BACKBONE)
 
-    settings = {
+    settings: dict[str, Any] = {
         "version": _TRAINING_VERSION,
         "model": model,
         "training": training,
         "video": preprocessing,
     }
     examples = [[(store.clips[name].key, s) for name, s in part.items()] for part in text.values()]
+    if keypoints:
+        settings["keypoints"] = keypoints
+    if training.gloss_loss:
+        examples.append([(store.clips[name].key, gloss) for name, gloss in glosses.items()])
     kept, trained = train_once(step, settings, [examples, step.version(subwords)], train)
     describe_inputs(step, features, given_backbone)
     history = read_records(step.folder / HISTORY, Epoch)
@@ -117,8 +155,14 @@ def translation_model(
         "kept in": str(kept),
         "trained": trained,
         "live curves": f"tensorboard --logdir {boards}",
+        **choices,
     }
-    return _learned(history, chosen_epoch(history, training), f"dev {metric} (greedy)", facts)
+    if len(history) < training.epochs:
+        facts["stopped early"] = f"after {len(history)} of {training.epochs} epochs"
+    search = "greedy" if training.dev_beam == 1 else f"beam {training.dev_beam}"
+    return _learned(
+        history, chosen_epoch(history, training), f"dev {metric_name} ({search})", facts
+    )
 
 
 @recipe("finetuning", makes=Weights, version=_FINETUNING_VERSION, checks=[_TUNED], uses_device=True)
@@ -190,16 +234,6 @@ def _untuned(step: Step, splits: Splits, weights: Weights) -> Outcome:
         "weights are not fine-tuned. Add clips of other footage"
     )
     return Outcome({"trained": False}, [Problem(_TUNED.name, "all", reason)])
-
-
-def _dev_metric(references: Sequence[str]) -> str:
-    """BLEU-4 is 0 for any model where sentences are under four words or have no spaces."""
-    n_long = sum(len(sentence.split()) >= 4 for sentence in references)
-    return "bleu4" if 2 * n_long >= len(references) else "chrf"
-
-
-def _score(metric: str, hypotheses: Sequence[str], references: Sequence[str]) -> float:
-    return PROTOCOLS["sacrebleu"].score(hypotheses, references)[metric]
 
 
 def _learned(history: list[Epoch], chosen: Epoch, dev_name: str, facts: dict[str, Any]) -> Outcome:

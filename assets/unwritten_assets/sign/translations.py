@@ -24,13 +24,15 @@ class Translation:
     """train, dev or test."""
     translation: str
     """What the model says the clip means."""
+    confidence: float | None = None
+    """How sure the model is, from 0 to 1. It ranks one model's translations."""
 
 
 class Translations(Table[Translation]):
     row = Translation
 
 
-@recipe("translation", makes=Translations, version=1, uses_device=True)
+@recipe("translation", makes=Translations, version=2, uses_device=True)
 def translations(
     step: Step,
     model: Chosen[TrainedModel],
@@ -50,8 +52,12 @@ def translations(
     store = FeatureStore(step.path(features))
     split = {row.clip_id: row.split for row in step.read(splits) if not row.left_out}
     lengths = {name: store.clips[name].positions for name in split}
-    said = translator.translate(lengths, store.read, search)
-    step.write(Translation, [Translation(name, split[name], text) for name, text in said.items()])
+    said = translator.hypotheses(lengths, store.read, search)
+    rows = [
+        Translation(name, split[name], hypothesis.text, round(hypothesis.confidence, 4))
+        for name, hypothesis in said.items()
+    ]
+    step.write(Translation, rows)
     shown = min(split, key=lambda name: split[name] == "train")
     weights = translator.attention(store.read(shown))
     if weights is None:
@@ -60,5 +66,7 @@ def translations(
     frames = strip(root, footage, framing) if footage else []
     scales = translator.blueprint.widths, translator.blueprint.stride
     return Outcome(
-        picture=pictures.inter_scale_attention(f"{shown}: {said[shown]}", weights, *scales, frames)
+        picture=pictures.inter_scale_attention(
+            f"{shown}: {said[shown].text}", weights, *scales, frames
+        )
     )

@@ -3,12 +3,13 @@
 Nothing here looks at the clock or the machine, so the same data always gets the same model.
 """
 
+import json
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from unwritten_models.sign.settings import ModelSettings, Preset, TrainingSettings
+from unwritten_models.sign.settings import ModelSettings, TrainingSettings
 
 Task = Literal["isolated signs", "signs in order", "translation"]
 
@@ -66,9 +67,15 @@ class Plan:
     """What the preset set, by keys such as `model.dropout`."""
 
 
-def default_preset(model_keys: Collection[str]) -> Preset:
-    """A model that the user has sized wholly is left alone."""
-    return "manual" if _SIZES <= {*model_keys} else "auto"
+def with_preset(table: Mapping[str, Any]) -> dict[str, Any]:
+    """A project file's `model` table. One that sizes the model wholly is left alone by default."""
+    preset = table.get("preset", "manual" if table.keys() >= _SIZES else "auto")
+    sizes = {}
+    numbers = [value for key, value in table.items() if key.endswith(("_dim", "_heads"))]
+    if preset == "auto" and all(type(number) is int and number > 0 for number in numbers):
+        # A width that is given must not be refused for heads that have yet to be chosen.
+        sizes = fitting_sizes(table, vars(ModelSettings()))
+    return {**sizes, **table, "preset": preset}
 
 
 def plan(
@@ -89,10 +96,26 @@ def plan(
             set_by_user = {key: value for key, value in vars(model).items() if key not in of_model}
             of_model |= fitting_sizes(set_by_user, of_model)
         epochs = training.epochs if "training.epochs" in given else _epochs(size)
-        of_training = left_out("training", _auto_training(size, epochs, "training.patience" in given))
+        of_training = left_out(
+            "training", _auto_training(size, epochs, "training.patience" in given)
+        )
     chosen = {f"model.{key}": value for key, value in of_model.items()}
     chosen |= {f"training.{key}": value for key, value in of_training.items()}
     return Plan(replace(model, **of_model), replace(training, **of_training), chosen)
+
+
+def describe(size: CorpusSize, planned: Plan) -> dict[str, str]:
+    """What was chosen and from what, with keys and values as a project file has them."""
+    if not planned.chosen:
+        return {}
+    preset: str = planned.model.preset
+    if preset == "auto":
+        preset += (
+            f", for {size.task}: {size.n_clips:,} training clips, with {size.n_tokens:,} tokens of "
+            f"{size.n_distinct_tokens:,} kinds"
+        )
+    settings = (f"{key} = {json.dumps(value)}" for key, value in planned.chosen.items())
+    return {"preset": preset, "chosen settings": ", ".join(settings)}
 
 
 def fitting_sizes(given: Mapping[str, Any], wished: Mapping[str, Any]) -> dict[str, int]:

@@ -60,7 +60,9 @@ def network_votes(
     return np.split(votes, np.cumsum(counts)[:-1])
 
 
-def support(votes: Scores, path_costs: NDArray[np.float32] | None, settings: ModelSettings) -> Scores:
+def support(
+    votes: Scores, path_costs: NDArray[np.float32] | None, settings: ModelSettings
+) -> Scores:
     """`votes` is from `network_votes`, and `path_costs` from the exemplars, if there are any."""
     head_vote = 0 if settings.word_head == "none" else settings.word_head_vote
     total: Scores = votes[:, 0] + head_vote * votes[:, 1]

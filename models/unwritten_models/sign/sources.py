@@ -123,8 +123,9 @@ class KeypointSource(Source[Poses]):
         return normalised(stored.reshape(len(stored), -1, self._skeleton.n_dims), self._skeleton)
 
 
-
-def _warped(n_given: int, n_wanted: int, crop: float, rng: np.random.Generator) -> NDArray[np.int64]:
+def _warped(
+    n_given: int, n_wanted: int, crop: float, rng: np.random.Generator
+) -> NDArray[np.int64]:
     """Rising places in a clip, at a pace that changes a few times."""
     start, from_end = rng.random(2) * crop
     knots = np.zeros(_PACE_CHANGES + 1)

@@ -4,11 +4,17 @@ import pytest
 import torch
 
 from helpers.toy_signs import DIM, random_network
+from unwritten_models.sign.networks import search
 from unwritten_models.sign.networks.base import END, START
-from unwritten_models.sign.networks.search import beam_search
 from unwritten_models.sign.settings import SearchSettings
 
 DECODERS = ["joint", "rnn", "rnn-luong", "rnn-bahdanau"]
+
+
+@torch.no_grad()
+def beam_search(network, features, lengths, settings, cached=True):
+    state = network.encode(features, lengths)
+    return [best for best, *_ in search.beam_search(network, state, lengths, settings, cached)]
 
 
 def problem(encoder, n_pieces):

@@ -14,11 +14,12 @@ from unwritten_assets.sign.keypoints import KeypointFrames
 from unwritten_assets.sign.nearest import nearest_clips
 from unwritten_assets.sign.report import attention, report
 from unwritten_assets.sign.scores import ScoredModel, translation_scores
-from unwritten_assets.sign.settings import SignSettings, VocabularySettings
+from unwritten_assets.sign.settings import SignSettings
 from unwritten_assets.sign.training import Subwords, TrainedModel, translation_model, vocabulary
 from unwritten_assets.sign.translations import translations
 from unwritten_corpus.metrics.scores import Entrant
 from unwritten_corpus.outside import OutsideCode
+from unwritten_models.sign.presets import KEYPOINT_WIDTHS
 from unwritten_models.sign.settings import ModelSettings
 
 _SIMULATED = "These features are simulated, so the scores say nothing about real signing."
@@ -32,7 +33,7 @@ class _ModelAssets:
 
 
 def add_translation(graph: Graph, settings: SignSettings, corpus: ClipAssets) -> None:
-    subwords = _add_vocabulary(graph, settings.vocabulary, corpus)
+    subwords = _add_vocabulary(graph, settings, corpus)
     main = _add_model(graph, settings, corpus, subwords, "")
     experiments = {
         name: _add_model(graph, settings, corpus, subwords, name).scored
@@ -47,10 +48,21 @@ def add_translation(graph: Graph, settings: SignSettings, corpus: ClipAssets) ->
     _add_results(graph, settings, corpus, main, scores)
 
 
-def _add_vocabulary(graph: Graph, chosen: VocabularySettings, corpus: ClipAssets) -> Subwords:
+def _add_vocabulary(graph: Graph, settings: SignSettings, corpus: ClipAssets) -> Subwords:
+    """Experiments share it, so it follows the preset of the corpus's own model."""
+    chosen = settings.vocabulary
     pretrained = [path for path in (chosen.model, chosen.vectors) if path]
+    preset = settings.model.preset
+    is_left_open = preset == "auto" and not chosen.model_fields_set
+    by_paper = preset == "paper" and "training.final_stop" not in settings.given
     return graph.add(
-        vocabulary(corpus.sentences, size=chosen.size, model=chosen.model, vectors=chosen.vectors),
+        vocabulary(
+            corpus.sentences,
+            size=None if is_left_open else chosen.size,
+            model=chosen.model,
+            vectors=chosen.vectors,
+            final_stop=by_paper or settings.training.final_stop,
+        ),
         watches=lambda: pretrained,
     )
 
@@ -75,6 +87,8 @@ def _add_model(
             model=replace(chosen.model, widths=widths),
             training=chosen.training,
             given_backbone=extracted.given_backbone,
+            given=chosen.given,
+            keypoint_windows=_keypoint_windows(settings, corpus, chosen.model),
         ),
         name=f"translation_model{suffix}",
     )
@@ -135,6 +149,17 @@ def _add_results(
             framing=settings.preprocessing.framing,
         )
     )
+
+
+def _keypoint_windows(
+    settings: SignSettings, corpus: ClipAssets, model: ModelSettings
+) -> tuple[tuple[int, ...], int] | None:
+    """The widths and the stride."""
+    if not isinstance(corpus.media, KeypointFrames):
+        return None
+    features = settings.features
+    are_named = model.widths or "widths" in features.model_fields_set
+    return features.widths if are_named else KEYPOINT_WIDTHS, features.stride
 
 
 def _outside_encoders(model: ModelSettings) -> tuple[OutsideCode, ...]:

@@ -1,4 +1,4 @@
-"""What a small corpus needs before TSPNet's encoder: local context, and positions it can't overfit."""
+"""What a small corpus needs before TSPNet's encoder: local context, and fixed positions."""
 
 import torch
 from torch import Tensor, nn
@@ -11,7 +11,7 @@ _WAVE_HEIGHT = 0.5
 
 
 class Front(nn.Module):
-    """Residual convolutions over three neighbouring pivots. The wider scales are only normalised."""
+    """Residual convolutions over three neighbouring pivots. Wider scales are only normalised."""
 
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__()
@@ -34,14 +34,14 @@ class Front(nn.Module):
 
 
 def drop_channels(x: Tensor, dropout: nn.Dropout) -> Tensor:
-    """For a whole clip at a time: neighbours are so alike that they would stand in for each other."""
+    """For a whole clip at a time: neighbours are so alike that each would stand in for another."""
     if not dropout.training:
         return x
     return x * dropout(x.new_ones(len(x), *[1] * (x.ndim - 2), x.shape[-1]))
 
 
 def relative_positions(real: Tensor, dim: int) -> Tensor:
-    """`(batch, positions, dim)`: waves of the position, and of the share of its clip that is past."""
+    """`(batch, positions, dim)`: waves of the position, and of its share of the clip."""
     n_waves = -(-dim // 4)
     steps = torch.linspace(0, 1, n_waves, device=real.device)
     order = torch.arange(real.shape[1], device=real.device).expand(real.shape)[..., None]

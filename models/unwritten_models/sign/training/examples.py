@@ -127,7 +127,9 @@ class Examples:
         stretches = np.exp(rng.uniform(-_STRETCH, _STRETCH, len(n_words)))
         lengths = {
             name: min(MAX_POSITIONS, max(1, round(length * stretch)))
-            for (name, length), stretch in zip(self.lengths(n_words).items(), stretches, strict=True)
+            for (name, length), stretch in zip(
+                self.lengths(n_words).items(), stretches, strict=True
+            )
         }
 
         def read(name: str) -> Features:
