@@ -11,7 +11,8 @@ from pydantic import Field, NonNegativeInt
 from unwritten_assets.common.settings import Count
 from unwritten_assets.sign.settings import FeatureSettings
 from unwritten_corpus.records import VIDEO_FPS
-from unwritten_corpus.storage.digests import digest_of, file_digest, keyed_fields
+from unwritten_corpus.storage.digests import digest_of, file_digest
+from unwritten_corpus.storage.keyed_fields import keyed_fields
 from unwritten_models.sign.features import extract
 from unwritten_models.sign.features.i3d_weights import named_i3d
 from unwritten_models.sign.features.preprocessing import Framing, Preprocessing

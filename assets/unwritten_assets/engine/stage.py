@@ -21,7 +21,8 @@ from unwritten_assets.engine.handles import CHOSEN, Asset, Table, assets_in
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.outside import OutsideCode
 from unwritten_corpus.records import Problem
-from unwritten_corpus.storage.digests import digest_of, keyed_fields
+from unwritten_corpus.storage.digests import digest_of
+from unwritten_corpus.storage.keyed_fields import keyed_fields
 from unwritten_corpus.storage.memo import Memo
 from unwritten_corpus.storage.parquet import Record, read_records, write_records
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from unwritten_corpus.metrics.bootstrap import Estimate
 from unwritten_corpus.records import SPLITS, Item
-from unwritten_corpus.storage.digests import EARLIER
+from unwritten_corpus.storage.keyed_fields import EARLIER
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,10 @@
 """Telling whether files have changed: quickly by their metadata, surely by their content."""
 
-import dataclasses
 import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
-from typing import Any
 
 import xxhash
 
@@ -14,23 +12,7 @@ from unwritten_corpus.errors import reaching
 from unwritten_corpus.storage.files import is_picture
 from unwritten_corpus.storage.memo import Memo
 
-EARLIER = "earlier"
-"""In a dataclass field's metadata: the value that does what was done before the field existed."""
-
 _BLOCK_BYTES = 1 << 20
-
-
-def keyed_fields(settings: Any) -> dict[str, Any]:
-    """The fields of a dataclass that go into a key.
-
-    One that is at its `EARLIER` value is left out, so what was stored without it is still found.
-    """
-    return {
-        field.name: getattr(settings, field.name)
-        for field in dataclasses.fields(settings)
-        if field.compare
-        and getattr(settings, field.name) != field.metadata.get(EARLIER, dataclasses.MISSING)
-    }
 
 
 def digest_of(*values: object) -> str:

@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from unwritten_corpus.storage.digests import EARLIER
+from unwritten_corpus.storage.keyed_fields import EARLIER
 
 Architecture = Literal[
     "joint",

@@ -7,8 +7,9 @@ from pathlib import Path
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.footage import Footage
 from unwritten_corpus.progress import Progress, duration, log
-from unwritten_corpus.storage.digests import digest_of, keyed_fields
+from unwritten_corpus.storage.digests import digest_of
 from unwritten_corpus.storage.files import require_disk
+from unwritten_corpus.storage.keyed_fields import keyed_fields
 from unwritten_models.cluster import run_on_ray
 from unwritten_models.sign.features.cache import FeatureCache
 from unwritten_models.sign.features.preprocessing import Preprocessing

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from unwritten_corpus.records import VIDEO_FPS, Box
-from unwritten_corpus.storage.digests import EARLIER
+from unwritten_corpus.storage.keyed_fields import EARLIER
 from unwritten_models.sign.i3d.windows import WindowRule
 
 WEIGHTS = "weights.safetensors"
