@@ -1,6 +1,6 @@
 """A project, for a notebook, a script or a lab's own Dagster code."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -83,6 +83,28 @@ class Project:
         results = (project.store.provenance(stage.key) for stage in project.select(assets))
         rows = [{"asset": made.asset, **row} for made in results if made for row in made.problems]
         return pd.DataFrame(rows, columns=["asset", "check", "item_id", "reason"])
+
+    def search(
+        self,
+        word: str | None = None,
+        *,
+        audio: str | PathLike[str] | None = None,
+        start_s: float | None = None,
+        end_s: float | None = None,
+        top: int = 20,
+        corpus: str | None = None,
+    ) -> "pd.DataFrame":
+        """Where a written word or phrase is said, or else the example in the file `audio`.
+
+        The best come first, each utterance once, with times in its recording. Computes no asset.
+        """
+        import pandas as pd
+
+        from unwritten_pipelines.searching import Hit, Query, search
+
+        query = Query(word, None if audio is None else at_home(audio), start_s, end_s)
+        hits = search(self._load(), query, top, corpus)
+        return pd.DataFrame(map(vars, hits), columns=[field.name for field in fields(Hit)])
 
     def definitions(self, prefix: str = "") -> "dg.Definitions":
         """The assets, jobs, sensors and schedules, to merge with others. They set no executor.

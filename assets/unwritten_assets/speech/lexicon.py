@@ -1,7 +1,7 @@
 """A speech corpus's lexicon and concordance."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from unwritten_assets.engine.handles import Asset, Chosen
@@ -12,11 +12,12 @@ from unwritten_assets.speech.corpus import Transcriptions, Utterances
 from unwritten_assets.speech.discovery_scope import undivided
 from unwritten_assets.speech.found_sentences import FoundSentences, unheard
 from unwritten_assets.speech.gold import ForcedTimes, GraphemeWindows
+from unwritten_assets.speech.likely import LikelyOccurrences
 from unwritten_assets.speech.word_alignment import TextLinks
 from unwritten_assets.speech.words import Words
 from unwritten_corpus.lexicon import sheets
 from unwritten_corpus.lexicon.discovered import discovered_entries
-from unwritten_corpus.lexicon.entries import Token, commonest_first
+from unwritten_corpus.lexicon.entries import LikelyOccurrence, Token, commonest_first
 from unwritten_corpus.lexicon.lift import Languages, write_lift
 from unwritten_corpus.lexicon.morphology import analyse
 from unwritten_corpus.lexicon.written import written_entries
@@ -35,6 +36,7 @@ class Written:
     times: ForcedTimes | None
     links: TextLinks | None
     found: FoundSentences | None
+    likely: LikelyOccurrences | None
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Discovered:
     alignment: WordAlignment
 
 
-@recipe("exports", makes=Asset, version=2, editable=True)
+@recipe("exports", makes=Asset, version=3, editable=True)
 def lexicon(
     step: Step,
     utterances: Utterances,
@@ -58,7 +60,8 @@ def lexicon(
 ) -> Outcome:
     """Your words with their counts, likely translations and relatives, as CSV and as LIFT.
 
-    Where nothing is transcribed, it has discovered words. The concordance lists every token.
+    Where nothing is transcribed, it has discovered words. The concordance lists every token,
+    and marks the likely occurrences of your words in untranscribed speech.
     """
     unplaced = unheard(step.read(written.found))
     items = {item.id: item for item in [*step.read(utterances), *unplaced.utterances]}
@@ -72,7 +75,13 @@ def lexicon(
     tokens = _written_tokens(step, written, words, items, meant, glosses)
     types = {word.form: word for own in words.values() for word in own if word.form in tokens}
     analyses = analyse(types.values())
-    own_entries = commonest_first(written_entries(tokens, analyses))
+    likely: dict[str, list[LikelyOccurrence]] = {}
+    for occurrence in step.read(written.likely):
+        likely.setdefault(occurrence.word, []).append(occurrence)
+    own_entries = commonest_first(
+        replace(entry, likely=likely.get(entry.word, ()))
+        for entry in written_entries(tokens, analyses)
+    )
 
     entries = list(own_entries)
     said = {name: [word.text for word in own] for name, own in words.items()}
@@ -85,12 +94,12 @@ def lexicon(
         entries += commonest_first(discovered_entries(source, heard, vocabularies))
         said |= {name: [span.label for span in own] for name, own in spans.items()}
 
-    write_sheet(step.folder / "lexicon.csv", sheets.lexicon_rows(entries))
+    write_sheet(step.folder / "lexicon.csv", sheets.lexicon_rows(entries, items))
     write_sheet(step.folder / "concordance.csv", sheets.concordance_rows(entries, items, said))
     if own_entries:
         write_sheet(step.folder / "affixes.csv", sheets.affix_rows(own_entries, analyses))
         write_lift(step.folder / "lexicon.lift", own_entries, items, texts, languages)
-    top = islice(sheets.lexicon_rows(entries), _PREVIEW_ROWS + 1)
+    top = islice(sheets.lexicon_rows(entries, items), _PREVIEW_ROWS + 1)
     return Outcome({"words": len(entries)}, summary=[[*map(str, row[:4])] for row in top])
 
 

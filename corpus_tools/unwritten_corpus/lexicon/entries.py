@@ -1,11 +1,13 @@
 """What a lexicon is made of."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from unwritten_corpus.records import Utterance
+
 N_TRANSLATIONS = 3
-_N_EXAMPLES = 3
-_SUREST = 0.99
+N_EXAMPLES = 3
+SUREST = 0.99
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,36 @@ class Token:
 
 
 @dataclass(frozen=True)
+class LikelyOccurrence:
+    """Where a word is probably said, though no transcription says so."""
+
+    word: str
+    """The word, as the lexicon has it."""
+    utterance_id: str
+    """The utterance's id."""
+    start_s: float
+    """Its start, in seconds from the utterance's start."""
+    end_s: float
+    """Its end, in seconds from the utterance's start."""
+    score: float
+    """The chance that the word is said there."""
+    found_by: str
+    """`transcriber`, or with none `sound`: by its likeness to a transcribed occurrence."""
+    before: str = ""
+    """The words that the draft has just before it."""
+    after: str = ""
+    """The words that the draft has just after it."""
+
+    def in_recording(self, utterance: Utterance) -> tuple[float, float]:
+        zero_s = utterance.start_s or 0
+        return round(zero_s + self.start_s, 3), round(zero_s + self.end_s, 3)
+
+
+@dataclass(frozen=True)
 class Entry:
     """`translations` has the likeliest first, each with a confidence. `source` is the input.
 
-    `parts` and `relatives` are suggestions.
+    `parts` and `relatives` are suggestions. So is `likely`, surest first, which are no tokens.
     """
 
     word: str
@@ -38,6 +66,7 @@ class Entry:
     translations: list[tuple[str, float]]
     parts: tuple[str, ...] = ()
     relatives: list[str] = field(default_factory=list)
+    likely: Sequence[LikelyOccurrence] = ()
 
     @property
     def examples(self) -> list[Token]:
@@ -47,7 +76,7 @@ class Entry:
         by_utterance: dict[str, Token] = {}
         for token in ranked:
             by_utterance.setdefault(token.utterance_id, token)
-        return list(by_utterance.values())[:_N_EXAMPLES]
+        return list(by_utterance.values())[:N_EXAMPLES]
 
 
 def commonest_first(entries: Iterable[Entry]) -> list[Entry]:
@@ -56,4 +85,4 @@ def commonest_first(entries: Iterable[Entry]) -> list[Entry]:
 
 def with_confidences(translations: Iterable[tuple[str, float]]) -> str:
     """`fox (0.85); wolf (0.10)`. Rounding never makes a certainty."""
-    return "; ".join(f"{word} ({min(chance, _SUREST):.2f})" for word, chance in translations)
+    return "; ".join(f"{word} ({min(chance, SUREST):.2f})" for word, chance in translations)

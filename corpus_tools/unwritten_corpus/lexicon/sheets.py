@@ -4,44 +4,55 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from unwritten_corpus.lexicon.entries import Entry, Token, with_confidences
+from unwritten_corpus.lexicon.entries import N_EXAMPLES, SUREST, Entry, with_confidences
 from unwritten_corpus.lexicon.morphology import Analysis
 from unwritten_corpus.records import Utterance
 
 Row = list[object]
 
-_CONTEXT_WORDS = 10
+LIKELY = "likely"
+CONTEXT_WORDS = 10
 _MAX_TRANSLATION_CHARS = 500
 _N_AFFIX_EXAMPLES = 5
 
 
-def lexicon_rows(entries: Iterable[Entry]) -> Iterator[Row]:
+def lexicon_rows(entries: Iterable[Entry], utterances: Mapping[str, Utterance]) -> Iterator[Row]:
     yield [
         *("word", "input", "count", "translations", "examples"),
         *("spellings", "glosses", "suggested_parts", "suggested_relatives"),
+        *("likely_count", "likely_examples"),
     ]
     for entry in entries:
         spellings = Counter(token.text for token in entry.tokens)
+        likeliest = (
+            _place(own.utterance_id, *own.in_recording(utterances[own.utterance_id]))
+            for own in entry.likely[:N_EXAMPLES]
+        )
         yield [
             entry.word,
             entry.source,
             len(entry.tokens),
             with_confidences(entry.translations),
-            "; ".join(map(_place, entry.examples)),
+            "; ".join(_place(own.utterance_id, own.start_s, own.end_s) for own in entry.examples),
             "" if set(spellings) == {entry.word} else _with_counts(spellings),
             _with_counts(Counter(token.gloss for token in entry.tokens if token.gloss)),
             " + ".join(entry.parts),
             "; ".join(entry.relatives),
+            len(entry.likely),
+            "; ".join(likeliest),
         ]
 
 
 def concordance_rows(
     entries: Iterable[Entry], utterances: Mapping[str, Utterance], said: Mapping[str, Sequence[str]]
 ) -> Iterator[Row]:
-    """A row for each token. `said` has the words of each utterance, by position."""
+    """A row for each token, then for each likely occurrence.
+
+    `said` has the words of each utterance, by position.
+    """
     yield [
         *("word", "input", "utterance_id", "recording", "start_s", "end_s", "speaker"),
-        *("before", "token", "after", "linked_to", "translation"),
+        *("before", "token", "after", "linked_to", "translation", "chance"),
     ]
     for entry in entries:
         for token in entry.tokens:
@@ -58,11 +69,20 @@ def concordance_rows(
                 token.start_s,
                 token.end_s,
                 item.speaker,
-                between.join(words[max(k - _CONTEXT_WORDS, 0) : k]),
+                between.join(words[max(k - CONTEXT_WORDS, 0) : k]),
                 token.text,
-                between.join(words[k + 1 : k + 1 + _CONTEXT_WORDS]),
+                between.join(words[k + 1 : k + 1 + CONTEXT_WORDS]),
                 " ".join(token.links or ()),
                 shortened(item.translation),
+                None,
+            ]
+        for likely in entry.likely:
+            item = utterances[likely.utterance_id]
+            yield [
+                *(entry.word, LIKELY, item.id, item.media, *likely.in_recording(item)),
+                *(item.speaker, likely.before, entry.word, likely.after, ""),
+                shortened(item.translation),
+                round(min(likely.score, SUREST), 2),
             ]
 
 
@@ -91,10 +111,10 @@ def shortened(text: str) -> str:
     return f"{textwrap.wrap(text, _MAX_TRANSLATION_CHARS)[0]} …"
 
 
-def _place(token: Token) -> str:
-    if token.start_s is None:
-        return token.utterance_id
-    return f"{token.utterance_id} ({token.start_s:.2f}–{token.end_s:.2f} s)"
+def _place(utterance_id: str, start_s: float | None, end_s: float | None) -> str:
+    if start_s is None:
+        return utterance_id
+    return f"{utterance_id} ({start_s:.2f}–{end_s:.2f} s)"
 
 
 def _with_counts(counts: Counter[str]) -> str:

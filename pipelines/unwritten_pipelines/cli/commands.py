@@ -253,6 +253,23 @@ def align(
 
 
 @app.command()
+def search(
+    word: Annotated[list[str] | None, typer.Argument(help="A written word or phrase.")] = None,
+    audio: Annotated[Path | None, typer.Option(help="An example in sound, instead.")] = None,
+    start: Annotated[float | None, typer.Option(help="Where it starts, in seconds.")] = None,
+    end: Annotated[float | None, typer.Option(help="Where it ends, in seconds.")] = None,
+    project: Annotated[Path, typer.Option(help="A project file, or its folder.")] = _HERE,
+    corpus: Annotated[str | None, typer.Option(help="Only this corpus of the project.")] = None,
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="How many to print.")] = 20,
+) -> None:
+    """Find where a word is said. Prints each utterance's id, the start, the end and a score."""
+    from unwritten_pipelines.cli.search import print_hits
+    from unwritten_pipelines.searching import Query
+
+    print_hits(Query(" ".join(word) if word else None, audio, start, end), project, top, corpus)
+
+
+@app.command()
 def score(
     hypotheses: Annotated[Path, typer.Argument(help="Translations, one on each line.")],
     references: Annotated[Path, typer.Argument(help="References, one on each line.")],

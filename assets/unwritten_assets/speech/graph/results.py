@@ -8,6 +8,7 @@ from unwritten_assets.speech.graph.corpus import CorpusAssets
 from unwritten_assets.speech.graph.word_times import TimeAssets
 from unwritten_assets.speech.graph.words import WordAssets
 from unwritten_assets.speech.lexicon import Discovered, Written, lexicon
+from unwritten_assets.speech.likely import LikelyOccurrences
 from unwritten_assets.speech.report import report
 from unwritten_assets.speech.results import Defaults
 from unwritten_assets.speech.settings import SpeechSettings
@@ -22,6 +23,7 @@ def add_results(
     times: TimeAssets,
     alignment: AlignmentAssets,
     words: WordAssets,
+    likely: LikelyOccurrences | None,
 ) -> None:
     source = corpus.source
     items = corpus.utterances, corpus.sound.segments, corpus.transcriptions
@@ -41,7 +43,9 @@ def add_results(
     graph.add(
         lexicon(
             corpus.utterances,
-            Written(corpus.transcriptions, times.forced, alignment.text_links, corpus.found),
+            Written(
+                corpus.transcriptions, times.forced, alignment.text_links, corpus.found, likely
+            ),
             Discovered(words.defaults, times.windows, alignment.best),
             conventions=settings.spelling,
             languages=Languages(settings.language, settings.translation_language),

@@ -1,0 +1,90 @@
+"""The index that `unwritten search` reads."""
+
+from collections.abc import Mapping, Sequence
+
+from unwritten_assets.engine.handles import Table
+from unwritten_assets.engine.stage import Outcome, Step, recipe
+from unwritten_assets.speech import audio, inputs
+from unwritten_assets.speech.audio import AudioSegments, EncodedSpeech
+from unwritten_assets.speech.corpus import Transcriptions, Utterances
+from unwritten_assets.speech.encoded import encoded_readers, encoder_record
+from unwritten_assets.speech.gold import ForcedTimes
+from unwritten_corpus.media.audio import Samples, log_mel
+from unwritten_corpus.records import GRAPHEME_TIER, Interval, tier
+from unwritten_corpus.spelling import Conventions, WrittenWord
+from unwritten_models.speech.search.by_text import TimedWord
+from unwritten_models.speech.search.index import IndexedUtterance
+from unwritten_models.speech.search.indexing import Hearing, Searchable, write_index
+from unwritten_models.speech.search.spectra import spectral_rows
+
+
+class SearchIndex(Table[IndexedUtterance]):
+    """`Index.open` reads its folder."""
+
+    row = IndexedUtterance
+
+
+@recipe("exports", makes=SearchIndex, version=1)
+def search_index(
+    step: Step,
+    utterances: Utterances,
+    segments: AudioSegments,
+    encoded: EncodedSpeech | None,
+    transcriptions: Transcriptions | None,
+    times: ForcedTimes | None,
+    *,
+    conventions: Conventions,
+) -> Outcome:
+    """What `unwritten search` looks through: the sound of every utterance, and its words."""
+    items = {item.id: item for item in step.read(utterances)}
+    recordings = audio.recordings(step, segments)
+    speech = tier(step.read(segments), audio.SPEECH_TIER)
+    written = inputs.written(step, transcriptions, conventions)
+    letter_times = tier(step.read(times), GRAPHEME_TIER)
+    corpus = [
+        Searchable(
+            name,
+            items[name].media,
+            items[name].start_s or 0,
+            recording.duration_s,
+            _timed(written.get(name, ()), letter_times.get(name, ())),
+            [span.frames for span in speech.get(name, ())],
+            recording.silent,
+        )
+        for name, recording in recordings.items()
+    ]
+    hearing = _hearing(step, segments, recordings, encoded)
+    write_index(step.folder, corpus, hearing, conventions)
+    return Outcome(
+        {
+            "utterances": len(corpus),
+            "utterances searched by their text": sum(own.is_spelt for own in corpus),
+            "sound compared by": str(hearing.encoder or "cepstra"),
+        }
+    )
+
+
+def _hearing(
+    step: Step,
+    segments: AudioSegments,
+    recordings: Mapping[str, audio.UtteranceAudio],
+    encoded: EncodedSpeech | None,
+) -> Hearing:
+    def samples(name: str) -> Samples:
+        return audio.samples(step, segments, recordings[name])
+
+    if not encoded:
+        return Hearing(samples, lambda name: spectral_rows(log_mel(samples(name))))
+    readers = encoded_readers(step, encoded)
+    return Hearing(samples, lambda name: readers[name](), encoder_record(step, encoded))
+
+
+def _timed(words: Sequence[WrittenWord], letters: Sequence[Interval]) -> list[TimedWord]:
+    """`letters` has all the letters of the words, or none."""
+    edges_s = [(letter.start_s, letter.end_s) for letter in letters]
+    timed = []
+    first = 0
+    for word in words:
+        timed.append(TimedWord(word.letters, edges_s[first : first + len(word.letters)]))
+        first += len(word.letters)
+    return timed

@@ -1,0 +1,89 @@
+"""Finding the stretches that sound like a template: the rows of one or more spoken examples."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unwritten_models.speech.search.scanning import Match, Numbers, Peaks, Rows
+from unwritten_models.speech.search.space import ROWS_PER_S, Floats, unit
+from unwritten_models.speech.search.warping import BARRED, best_means, best_path
+
+_LEVELS = 127
+_NO_MATCH = -1.5
+"""A mean likeness under -1 has crossed a barred row: the utterance is too short to match."""
+
+_SHORTLIST = 500
+_N_BORROWED = 5
+_ALSO_RAN = 20
+_BORROWED_WEIGHT = 3
+
+
+def as_bytes(placed: Floats) -> NDArray[np.int8]:
+    return np.rint(placed * _LEVELS).astype(np.int8)
+
+
+def from_bytes(stored: NDArray[np.int8]) -> Floats:
+    return stored * np.float32(1 / _LEVELS)
+
+
+def find_sound(sounds: Rows, template: Floats, among: Numbers, top: int) -> list[Match]:
+    """The best match in each of the `top` best utterances. A score is a mean cosine.
+
+    The best matches are then taken for further examples, since they were said in the corpus's
+    own voices and rooms, and the best utterances are searched again with all of them.
+    """
+    first = likenesses(sounds, template, among).best(max(top, _SHORTLIST), _NO_MATCH)
+    if not len(first.scores):
+        return []
+    second = likenesses(sounds, _widened(sounds, template, first), first.utterances)
+    # Alone, the second score would make any borrowed match look sure.
+    both = second._replace(scores=(first.scores + second.scores) / 2).best(top, _NO_MATCH)
+    return [
+        Match(int(utterance), *times_s(sounds, template, utterance, end), max(float(score), 0))
+        for utterance, score, end in zip(*both, strict=True)
+    ]
+
+
+def likenesses(sounds: Rows, template: Floats, among: Numbers) -> Peaks:
+    scaled = template * np.float32(1 / _LEVELS)
+
+    def scorer(block: NDArray[np.int8], starts: Numbers) -> Floats:
+        likeness = scaled @ block.astype(np.float32).T
+        likeness[:, starts] = BARRED
+        return best_means(likeness)
+
+    return sounds.peaks(among, scorer, before=1)
+
+
+def times_s(sounds: Rows, template: Floats, utterance: int, end: int) -> tuple[float, float]:
+    """Those of the match that ends at this row."""
+    path = _path(sounds.of(utterance), template, end)
+    return int(path[0, 0]) / ROWS_PER_S, int(end) / ROWS_PER_S
+
+
+def merged(examples: Sequence[Floats]) -> Floats:
+    """One template for several examples: their mean, on the time scale of the middle one."""
+    middle = sorted(examples, key=len)[len(examples) // 2]
+    total = np.zeros_like(middle)
+    for example in examples:
+        # Whatever its pace, an example is first stretched to within the reach of the warping.
+        even = example[np.linspace(0, len(example) - 1, len(middle)).round().astype(int)]
+        total += even[best_path(middle @ even.T)].mean(axis=1)
+    return unit(total)
+
+
+def _widened(sounds: Rows, template: Floats, best: Peaks) -> Floats:
+    """Each of the best matches counts by the square of its lead over the also-rans."""
+    leads = (best.scores[:_N_BORROWED] - best.scores[:_ALSO_RAN][-1]) ** 2
+    weights = _BORROWED_WEIGHT * leads / max(leads.sum(), 1e-12)
+    total = template.copy()
+    for weight, utterance, end in zip(weights, best.utterances, best.ends, strict=False):
+        rows = sounds.of(utterance)
+        total += weight * from_bytes(rows[_path(rows, template, end)]).mean(axis=1)
+    return unit(total)
+
+
+def _path(rows: NDArray[np.int8], template: Floats, end: int) -> Numbers:
+    first = max(end - 2 * len(template), 0)
+    return first + best_path(template @ from_bytes(rows[first:end]).T)

@@ -1,0 +1,129 @@
+"""A search index on disk: JSON and plain arrays. The two large ones are mapped, never read."""
+
+import json
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from unwritten_corpus.errors import InputError, require_known_format
+from unwritten_corpus.media.audio import Samples
+from unwritten_corpus.spelling import Conventions
+from unwritten_corpus.storage.parquet import read_records
+from unwritten_models.speech.encoders.record import EncoderRecord
+from unwritten_models.speech.search.by_text import Transcript
+from unwritten_models.speech.search.scanning import Numbers, Rows
+from unwritten_models.speech.search.space import SoundSpace
+from unwritten_models.speech.transcription.files import symbols_from_json
+from unwritten_models.speech.transcription.symbols import Symbols
+
+FORMAT = 1
+DESCRIPTION = "_index.json"
+UTTERANCES = "table.parquet"
+ARRAYS = "_arrays.npz"
+SOUNDS = "_sounds.bin"
+LETTERS = "_letters.bin"
+
+
+@dataclass(frozen=True)
+class IndexedUtterance:
+    utterance_id: str
+    """The utterance's id."""
+    recording: str
+    """Its file, relative to the corpus folder."""
+    start_s: float
+    """Where it starts in that file, in seconds."""
+    duration_s: float
+    """How long it lasts."""
+    is_spelt: bool
+    """Whether all its speech is transcribed, so that a written word is sought in the text alone."""
+    n_sound_rows: int
+    """Its rows of 40 ms, for examples in sound. A silent utterance has none."""
+    n_letter_rows: int
+    """Its rows of 20 ms of a transcriber's probabilities, for written words."""
+
+    def in_recording(self, start_s: float, end_s: float) -> tuple[float, float]:
+        """A stretch of it, on its recording's clock. What was never timed gets all of it."""
+        if not start_s < end_s:
+            start_s, end_s = 0, self.duration_s
+        first_s, last_s = (self.start_s + min(own, self.duration_s) for own in (start_s, end_s))
+        return round(first_s, 3), round(last_s, 3)
+
+
+@dataclass(frozen=True)
+class Index:
+    """`encoder` is None for cepstra. With no transcriber, `symbols` is None and no utterance has
+    `letters`. `filler` is a few seconds of speech, in which a lone example is heard.
+    """
+
+    utterances: list[IndexedUtterance]
+    conventions: Conventions
+    transcript: Transcript
+    encoder: EncoderRecord | None
+    space: SoundSpace
+    filler: Samples
+    sounds: Rows
+    symbols: Symbols | None
+    letters: Rows
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        with _damage_named(folder):
+            stored = json.loads((folder / DESCRIPTION).read_bytes())
+            require_known_format(folder / DESCRIPTION, stored["format"], FORMAT)
+            utterances = read_records(folder / UTTERANCES, IndexedUtterance)
+            with np.load(folder / ARRAYS, allow_pickle=False) as file:
+                arrays = dict(file)
+            space = SoundSpace(arrays["mean"], arrays["projection"])
+            signs = arrays["signs"].tobytes().decode("utf-32-le")
+            symbols = symbols_from_json(stored["symbols"]) if stored["symbols"] else None
+            n_sound_rows = [own.n_sound_rows for own in utterances]
+            n_letter_rows = [own.n_letter_rows for own in utterances]
+            return cls(
+                utterances,
+                Conventions.from_json(stored["conventions"]),
+                Transcript(tuple(stored["alphabet"]), signs, arrays["edges_s"]),
+                EncoderRecord.from_json(stored["encoder"]) if stored["encoder"] else None,
+                space,
+                arrays["filler"],
+                _mapped(folder / SOUNDS, np.int8, n_sound_rows, space.projection.shape[1]),
+                symbols,
+                _mapped(folder / LETTERS, np.uint8, n_letter_rows, len(symbols or ())),
+            )
+
+    def audible(self, is_spelt: bool | None = None) -> Numbers:
+        """The numbers of the utterances that are not silent: all, or those of one kind."""
+        wanted = [own.n_sound_rows and is_spelt in (None, own.is_spelt) for own in self.utterances]
+        return np.flatnonzero(wanted)
+
+
+def _mapped(path: Path, kind: type[Any], lengths: list[int], width: int) -> Rows:
+    edges = np.cumsum([0, *lengths])
+    shape = int(edges[-1]), width
+    # An empty file cannot be mapped.
+    values = np.memmap(path, kind, "r", shape=shape) if edges[-1] else np.zeros(shape, kind)
+    return Rows(np.asarray(values), edges)
+
+
+@contextmanager
+def _damage_named(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (
+        OSError,
+        EOFError,
+        ValueError,
+        LookupError,
+        TypeError,
+        zipfile.BadZipFile,
+        pa.ArrowException,
+    ) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"{folder}: this search index is damaged ({cause}). `unwritten run` makes it again."
+        ) from None
