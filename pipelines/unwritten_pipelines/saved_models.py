@@ -16,26 +16,28 @@ from unwritten_assets.sign.keypoints import keypoint_strip
 from unwritten_assets.sign.training import MODEL
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.kinds import is_array
-from unwritten_corpus.media.video import sample_frames
 from unwritten_corpus.outside import OutsideCode, names_code
-from unwritten_corpus.records import VIDEO_FPS
+from unwritten_corpus.storage.files import at_home
 from unwritten_models.sign.features.store import Features
 from unwritten_models.sign.features.worker import Stretch
-from unwritten_models.sign.settings import MAX_POSITIONS, SearchSettings
+from unwritten_models.sign.settings import SearchSettings
 from unwritten_models.sign.translator import Translator
 from unwritten_pipelines.model_inputs import ModelInputs
 from unwritten_pipelines.project_file import find_project_file, read_top_level
+from unwritten_pipelines.recordings import Passage, SentenceFinder
+from unwritten_pipelines.subtitles import Subtitle, prepare_folder, write_subtitles
 
 _ASSET = "translation_model"
 _PREVIEW_FRAMES, _PREVIEW_PIXELS = 8, 96
 
 
 @dataclass(frozen=True)
-class SeenVideo:
-    """A video as a model takes it in, and a few small frames that show it."""
+class SeenSentence:
+    """What a model says of a stretch, and what it took in."""
 
+    subtitle: Subtitle
+    stretch: Stretch
     features: Features
-    preview: list[NDArray[np.uint8]]
 
 
 class SignModel:
@@ -52,45 +54,56 @@ class SignModel:
         self.translator, preprocessing = Translator.load(folder / MODEL, encoders=encoders)
         blueprint = self.translator.blueprint
         self.inputs = ModelInputs(folder, blueprint, preprocessing, weights, channel_order)
+        self._finder = SentenceFinder(self.inputs, blueprint)
         self._search = _last_search(folder)
 
-    def translate(self, videos: Iterable[str | PathLike[str]]) -> list[str]:
-        """A sentence for each video, folder of frames, or file of keypoints or features."""
+    def translate(
+        self,
+        videos: Iterable[str | PathLike[str]],
+        *,
+        subtitles: str | PathLike[str] | None = None,
+        whole: bool = False,
+    ) -> list[str]:
+        """The text of each video, folder of frames, or file of keypoints or features.
+
+        That is its sentences with spaces between them, or nothing where nobody signs. With
+        `subtitles`, that folder gets `STEM.vtt` and `STEM.eaf` for each.
+        """
         if isinstance(videos, str | PathLike):
             raise TypeError("translate takes a list of videos, such as [path].")
-        return [self.sentence(self.see(Path(video))) for video in videos]
+        paths = [at_home(video) for video in videos]
+        if subtitles is not None:
+            prepare_folder(at_home(subtitles), paths)
+        texts = []
+        for path in paths:
+            said = self.sentences(path, whole=whole)
+            if subtitles is not None:
+                write_subtitles(at_home(subtitles), path, said)
+            texts.append(" ".join(own.text for own in said))
+        return texts
 
-    def see(self, video: Path) -> SeenVideo:
-        """Decoding comes first, to refuse a long or damaged video before the slow part."""
-        if self.inputs.layout or is_array(video):
-            return self._see_numbers(video)
-        preprocessing = self.inputs.preprocessing(video)
-        limit = MAX_POSITIONS * preprocessing.stride
-        framing = preprocessing.framing
-        frames = []
-        for frame in sample_frames(video, folder_fps=framing.folder_fps, crop=framing.crop):
-            frames.append(frame.square(_PREVIEW_PIXELS))
-            if len(frames) > limit:
-                raise InputError(
-                    f"{video}: longer than the limit of {limit // VIDEO_FPS} s. "
-                    "Cut it into sentences."
-                )
+    def sentences(self, video: str | PathLike[str], *, whole: bool = False) -> list[Subtitle]:
+        """Those of a recording of any length. With `whole`, all of it is taken as one."""
+        return [self.see(passage).subtitle for passage in self.passages(at_home(video), whole)]
+
+    def passages(self, video: Path, whole: bool) -> list[Passage]:
+        return [self._finder.whole(video)] if whole else self._finder.sentences(video)
+
+    def see(self, passage: Passage) -> SeenSentence:
+        features = self.inputs.features(passage.stretch)
+        said = self.translator.hypotheses({"": len(features)}, lambda _: features, self._search)[""]
+        subtitle = Subtitle(passage.start_s, passage.end_s, said.text, said.confidence)
+        return SeenSentence(subtitle, passage.stretch, features)
+
+    def preview(self, seen: SeenSentence) -> list[NDArray[np.uint8]]:
+        """A few small frames that show a sentence. Features have none."""
+        if layout := self.inputs.layout:
+            return keypoint_strip(seen.features.reshape(-1, layout.n_points, layout.dims))
+        if is_array(seen.stretch.path):
+            return []
+        frames = [frame.square(_PREVIEW_PIXELS) for frame in self._finder.frames(seen.stretch)]
         step = len(frames) / _PREVIEW_FRAMES
-        preview = [frames[int((k + 0.5) * step)] for k in range(_PREVIEW_FRAMES)]
-        return SeenVideo(self.inputs.features(Stretch(video)), preview)
-
-    def _see_numbers(self, path: Path) -> SeenVideo:
-        limit_s = MAX_POSITIONS * self.translator.blueprint.stride / VIDEO_FPS
-        if self.inputs.length_s(path) > limit_s:
-            raise InputError(f"{path}: longer than the limit of {limit_s:.0f} s. Cut it up.")
-        features, layout = self.inputs.features(Stretch(path)), self.inputs.layout
-        if not layout:
-            return SeenVideo(features, [])
-        return SeenVideo(features, keypoint_strip(features.reshape(len(features), -1, layout.dims)))
-
-    def sentence(self, video: SeenVideo) -> str:
-        lengths = {"": len(video.features)}
-        return self.translator.translate(lengths, lambda _: video.features, self._search)[""]
+        return [frames[int((k + 0.5) * step)] for k in range(_PREVIEW_FRAMES)]
 
 
 def find_sign_model(project: Path, model: str | None) -> Path:

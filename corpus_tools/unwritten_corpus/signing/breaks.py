@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unwritten_corpus.records import VIDEO_FPS, Span
-from unwritten_corpus.signing.motion import Motion, Series
+from unwritten_corpus.signing.motion import SMOOTHING_FRAMES, Motion, Series
 
 _NEARBY_FRAMES = 10 * VIDEO_FPS + 1
 _LEAST_LEVEL_SHARE = 0.6
@@ -58,7 +58,9 @@ def movements(motion: Motion, activity: Series) -> list[Span]:
     """Stretches that are lively enough for signing, with no cut inside. `activity` is relative."""
     is_moving = (activity > _MOVING) & ~motion.is_cut
     edges = np.flatnonzero(np.diff(is_moving, prepend=False, append=False)).tolist()
-    spans = list(zip(edges[::2], edges[1::2], strict=True))
+    runs = zip(edges[::2], edges[1::2], strict=True)
+    # Smoothing spreads a shot's movement a few frames across its cut.
+    spans = [(start, end) for start, end in runs if end - start >= SMOOTHING_FRAMES]
     is_kept = [bool(activity[start:end].max() > _SIGNING) for start, end in spans]
     # Small signs near the face, and fingerspelling, are faint too. But they are high, and next to
     # other signing.

@@ -26,6 +26,8 @@ _CODEC_LEVELS = 4.0
 """A change of fewer grey levels may be compression."""
 _NOISE_RATIO = 6.0
 """To the median change, which is the sensor's, since most of a picture is still."""
+_MOST_NOISE_LEVELS = 5.0
+"""If most of the picture changes by more, something large moves."""
 _SWAY = 0.008
 """The share of the picture's width by which a thing may move in that lag, and count as still."""
 _LEAST_PICTURE_CHANGE = 0.01
@@ -62,7 +64,7 @@ def picture_motion(frames: Iterable[NDArray[np.uint8]], sway: float = _SWAY) -> 
 def _of_pictures(frames: NDArray[np.float32], sway: float) -> NDArray[np.float32]:
     reach = _PICTURE_LAG // 2
     differences = _differences(shifted(frames, -reach), shifted(frames, reach))
-    noise = _CODEC_LEVELS + _NOISE_RATIO * _typical(differences)
+    noise = _CODEC_LEVELS + _NOISE_RATIO * _typical(differences).clip(max=_MOST_NOISE_LEVELS)
     # A dissolve or a fade changes each pixel at an even pace.
     differences = np.minimum(differences, UNEVENNESS * np.abs(bend(frames, BEND_FRAMES)))
     # Edges change a lot when a signer sways or the camera shakes, though they hardly move.

@@ -220,6 +220,12 @@ def translate(
     model: Annotated[
         str | None, typer.Option(help="CORPUS, CORPUS/ASSET or the folder of a model.")
     ] = None,
+    subtitles: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A folder for STEM.vtt and STEM.eaf.")
+    ] = None,
+    whole: Annotated[
+        bool, typer.Option("--whole", help="Take each file as one sentence, whatever it shows.")
+    ] = False,
     plots: Annotated[Path | None, typer.Option(help="A folder for attention plots.")] = None,
     weights: Annotated[
         str | None, typer.Option(help="The I3D that made a model's precomputed features.")
@@ -228,10 +234,17 @@ def translate(
         Literal["rgb", "bgr"] | None, typer.Option(help="What those weights were trained on.")
     ] = None,
 ) -> None:
-    """Translate new video with a trained model. Prints each path, a tab and its translation."""
-    from unwritten_pipelines.cli.translate import translate_videos
+    """Translate new video of any length with a trained model.
 
-    translate_videos(videos, project, model, plots, weights, channel_order)
+    Prints the path and the translation of each sentence, with a tab between them. With --subtitles,
+    or where a file has several sentences, the start, end and confidence follow.
+    """
+    from unwritten_pipelines.cli.translate import translate_videos
+    from unwritten_pipelines.saved_models import SignModel, find_sign_model, project_encoders
+
+    folder = find_sign_model(project, model)
+    loaded = SignModel(folder, project_encoders(project), weights, channel_order)
+    translate_videos(loaded, videos, subtitles, plots, whole)
 
 
 @app.command()

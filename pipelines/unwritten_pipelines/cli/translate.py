@@ -1,49 +1,86 @@
-"""`unwritten translate`: a line for each new video, and plots of the model's attention."""
+"""`unwritten translate`: a line for each sentence, subtitles, and plots of the attention."""
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from unwritten_assets.common import pictures
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.progress import log
 from unwritten_corpus.storage.files import atomically, file_stem
-from unwritten_pipelines.saved_models import SignModel, find_sign_model, project_encoders
+from unwritten_pipelines.saved_models import SeenSentence, SignModel
+from unwritten_pipelines.subtitles import Subtitle, prepare_folder, write_subtitles
+
+
+@dataclass
+class _Plotter:
+    """Names a plot by its video's path below the folder that all the videos share."""
+
+    model: SignModel
+    folder: Path | None
+    n_shared_parts: int
+
+    def plot(self, video: Path, seen: SeenSentence, number: int | None) -> None:
+        if not self.folder:
+            return
+        attention = self.model.translator.attention(seen.features)
+        if attention is None:
+            log.warning("This encoder has no inter-scale attention to plot.")
+            self.folder = None
+            return
+        blueprint = self.model.translator.blueprint
+        scales = blueprint.widths, blueprint.stride
+        preview = self.model.preview(seen)
+        figure = pictures.inter_scale_attention(seen.subtitle.text, attention, *scales, preview)
+        name = file_stem("-".join(video.absolute().parts[self.n_shared_parts :]))
+        with atomically(
+            self.folder / (f"{name}-{number}.png" if number else f"{name}.png")
+        ) as draft:
+            figure.savefig(draft)
 
 
 def translate_videos(
+    model: SignModel,
     videos: Sequence[Path],
-    project: Path,
-    model_name: str | None,
+    subtitles: Path | None,
     plots: Path | None,
-    weights: str | None = None,
-    channel_order: str | None = None,
+    whole: bool,
 ) -> None:
     """Prints as it goes. A video that cannot be used stops no other, and is an error at the end."""
-    folder = find_sign_model(project, model_name)
-    model = SignModel(folder, project_encoders(project), weights, channel_order)
-    blueprint = model.translator.blueprint
-    common = Path(os.path.commonpath([video.absolute().parent for video in videos])).parts
+    if subtitles:
+        prepare_folder(subtitles, videos)
+    shared = os.path.commonpath([video.absolute().parent for video in videos]) if plots else ""
+    plotter = _Plotter(model, plots, len(Path(shared).parts))
     n_failed = 0
     for video in videos:
         try:
-            seen = model.see(video)
+            said = _print_sentences(model, video, plotter, whole, bool(subtitles))
+            if subtitles:
+                write_subtitles(subtitles, video, said)
         except InputError as error:
             log.error("%s", error)
             n_failed += 1
-            continue
-        sentence = model.sentence(seen)
-        print(f"{video}\t{sentence}", flush=True)
-        attention = model.translator.attention(seen.features) if plots else None
-        if plots and attention is None:
-            log.warning("This encoder has no inter-scale attention to plot.")
-            plots = None
-        elif plots and attention is not None:
-            figure = pictures.inter_scale_attention(
-                sentence, attention, blueprint.widths, blueprint.stride, seen.preview
-            )
-            name = "-".join(video.absolute().parts[len(common) :])
-            with atomically(plots / f"{file_stem(name)}.png") as draft:
-                figure.savefig(draft)
     if n_failed:
         raise InputError(f"{n_failed} of {len(videos)} videos could not be translated.")
+
+
+def _print_sentences(
+    model: SignModel, video: Path, plotter: _Plotter, whole: bool, always_timed: bool
+) -> list[Subtitle]:
+    """The translation is always the second column. Times follow it where there are several."""
+    passages = model.passages(video, whole)
+    if not passages:
+        print(f"{video}\t", flush=True)
+        log.warning("%s: no signing is seen. With --whole it is translated all the same.", video)
+    said = []
+    for number, passage in enumerate(passages, start=1):
+        seen = model.see(passage)
+        own = seen.subtitle
+        columns = [str(video), own.text]
+        if always_timed or len(passages) > 1:
+            columns += [f"{value:.2f}" for value in (own.start_s, own.end_s, own.confidence)]
+        print(*columns, sep="\t", flush=True)
+        plotter.plot(video, seen, number if len(passages) > 1 else None)
+        said.append(own)
+    return said

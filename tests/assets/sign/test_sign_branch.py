@@ -221,6 +221,11 @@ def test_real_clips_are_learned_from_their_pixels(shared, tmp_path):
         ]
         == 2
     )
+    cases = shared / "cases/sign"
+    videos = cases / "no-signer/still.mp4", cases / "several-sentences/three.mp4"
+    nobody, *lines = command("translate", *videos, "--project", tmp_path).stdout.splitlines()
+    assert nobody == f"{videos[0]}\t"
+    assert [line.split("\t")[1] for line in lines] == rows.translation.iloc[[1, 2, 4]].tolist()
     # Each file now holds its neighbour's video, and the sentence goes with the video.
     (tmp_path / "swapped").mkdir()
     for name, video in zip(rows.video, np.roll(rows.video, 1), strict=True):

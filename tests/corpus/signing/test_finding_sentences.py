@@ -82,6 +82,14 @@ def test_hard_cuts_end_sentences_at_their_very_frames():
     assert find_sentences(moves, LENGTHS, 4096) == [(0, 50), (50, 110), (110, 180)]
 
 
+def test_a_frozen_pause_before_a_cut_belongs_to_neither_sentence():
+    one, other = (grey(sentence(k, from_rest=False), backdrop=k) for k in range(2))
+    frames = np.concatenate([one, one[-1:].repeat(30, axis=0), other])
+    assert_near(
+        find_sentences(picture_motion(np.uint8(frames)), LENGTHS, 4096), [(0, 60), (90, 150)]
+    )
+
+
 @pytest.mark.parametrize("fps", [8, 25])
 def test_compressed_video_at_any_rate_has_motion_only_where_the_signer_moves(tmp_path, fps):
     points = np.concatenate([rest(75), sentence(0), rest(75), sentence(1), rest(75)])

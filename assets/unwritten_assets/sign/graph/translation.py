@@ -13,6 +13,7 @@ from unwritten_assets.sign.graph.features import add_features
 from unwritten_assets.sign.keypoints import KeypointFrames
 from unwritten_assets.sign.nearest import nearest_clips
 from unwritten_assets.sign.report import attention, report
+from unwritten_assets.sign.review import review
 from unwritten_assets.sign.scores import ScoredModel, translation_scores
 from unwritten_assets.sign.settings import SignSettings
 from unwritten_assets.sign.training import Subwords, TrainedModel, translation_model, vocabulary
@@ -39,12 +40,25 @@ def add_translation(graph: Graph, settings: SignSettings, corpus: ClipAssets) ->
         name: _add_model(graph, settings, corpus, subwords, name).scored
         for name in settings.experiments
     }
-    graph.add(clip_checks(corpus.clips, corpus.media))
+    checks = graph.add(clip_checks(corpus.clips, corpus.media))
     nearest = graph.add(nearest_clips(main.features, corpus.splits))
     gold = corpus.clips, corpus.splits, corpus.sentences
     for name, scored in experiments.items():
         graph.add(translation_scores([scored], nearest, *gold), name=f"translation_scores_{name}")
     scores = graph.add(translation_scores([main.scored, *experiments.values()], nearest, *gold))
+    graph.add(
+        review(
+            main.model,
+            subwords,
+            main.features,
+            main.scored.translations,
+            nearest,
+            checks,
+            corpus.clips,
+            corpus.splits,
+            encoders=_outside_encoders(settings.model),
+        )
+    )
     _add_results(graph, settings, corpus, main, scores)
 
 

@@ -1,0 +1,82 @@
+"""A recording's sentences as WebVTT for a player, and as an EAF for ELAN."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from unwritten_corpus.annotations import eaf_writing
+from unwritten_corpus.annotations.cue_writing import write_webvtt
+from unwritten_corpus.annotations.document import OUR_PREFIX, Annotation
+from unwritten_corpus.annotations.new_tiers import NewTier
+from unwritten_corpus.annotations.reading import EAF, VTT, read_document
+from unwritten_corpus.annotations.xml_files import write_xml
+from unwritten_corpus.errors import InputError, reaching
+from unwritten_corpus.media.kinds import is_array
+from unwritten_corpus.progress import log
+from unwritten_corpus.storage.files import atomically, keep_earlier
+
+
+@dataclass(frozen=True)
+class Subtitle:
+    """A sentence of a recording."""
+
+    start_s: float
+    """When its signing starts, in seconds."""
+    end_s: float
+    """When its signing ends, in seconds."""
+    text: str
+    """Its translation."""
+    confidence: float
+    """How sure the model is of that, from 0 to 1."""
+
+
+def prepare_folder(folder: Path, recordings: Sequence[Path]) -> None:
+    """Refuses, before any work, names that would replace each other or the user's annotations."""
+    owners: dict[str, Path] = {}
+    for recording in recordings:
+        eaf = _target(folder, recording, EAF)
+        # Some disks ignore letter case.
+        other = owners.setdefault(eaf.name.casefold(), recording)
+        if other.absolute() != recording.absolute():
+            raise InputError(
+                f"{other} and {recording} would both be subtitled as {eaf}. Rename one, or give "
+                "each its own folder of subtitles."
+            )
+        if eaf.is_file() and eaf.stat().st_size:
+            tiers = read_document(eaf, "").tiers
+            if any(not tier.name.startswith(OUR_PREFIX) for tier in tiers):
+                raise InputError(f"{eaf}: has tiers of your own. Put subtitles in another folder.")
+    with reaching(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+
+
+def write_subtitles(folder: Path, recording: Path, subtitles: Sequence[Subtitle]) -> None:
+    """An earlier file that differs is kept under another name."""
+    cues = [Annotation(own.start_s, own.end_s, own.text) for own in subtitles]
+    document = eaf_writing.new_eaf(recording.absolute())
+    eaf_writing.relink(document, {0: recording.absolute()}, folder.absolute())
+    if recording.is_dir() or is_array(recording):
+        # ELAN can play neither, and would ask for the file each time.
+        for header in document.iter("HEADER"):
+            del header[:]
+    tier = NewTier(
+        f"{OUR_PREFIX}translation",
+        cues,
+        child=f"{OUR_PREFIX}confidence",
+        child_texts=[f"{own.confidence:.2f}" for own in subtitles],
+    )
+    eaf_writing.add_tiers(document, [tier])
+    for suffix in (VTT, EAF):
+        target = _target(folder, recording, suffix)
+        with reaching(target), atomically(target) as draft:
+            if suffix == VTT:
+                write_webvtt(draft, cues)
+            else:
+                write_xml(draft, document)
+            if kept := keep_earlier(target, draft):
+                log.warning("%s was there and differs, so it is kept as %s.", target, kept)
+
+
+def _target(folder: Path, recording: Path, suffix: str) -> Path:
+    stem = recording.resolve().name if recording.is_dir() else recording.stem
+    return folder / f"{stem}{suffix}"
