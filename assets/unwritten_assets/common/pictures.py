@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from unwritten_corpus.metrics.summary import Answer
 from unwritten_corpus.records import VIDEO_FPS, Interval
 
 if TYPE_CHECKING:
@@ -72,6 +73,27 @@ def bars(title: str, values: Mapping[str, float], stressed: Sequence[str] = ()) 
             axes.barh([*values], [*values.values()], color=colours), fmt="%.4g", padding=3
         )
         axes.set(title=title, ylim=(len(values) - 0.5, -0.5))
+    return figure
+
+
+def score_charts(answers: Sequence[Answer]) -> "Figure":
+    """Each chart of a score table's summary, with the 95% intervals."""
+    charts = [(answer.task, chart) for answer in answers for chart in answer.charts]
+    colours = {"ours": _BLUE, "baseline": _GREY, "paper": _ORANGE}
+    heights = [0.55 + 0.27 * len(chart.bars) for _, chart in charts]
+    with _figure(sum(heights)) as figure:
+        n_bars = [len(chart.bars) for _, chart in charts]
+        panels = figure.subplots(len(charts), squeeze=False, sharex=True, height_ratios=n_bars)
+        for axes, (task, chart) in zip(panels[:, 0], charts, strict=True):
+            for row, bar in enumerate(chart.bars):
+                axes.barh(row, bar.value, color=colours[bar.role])
+                if bar.low is not None and bar.high is not None:
+                    axes.plot([bar.low, bar.high], [row, row], color="black", lw=1)
+                axes.text(bar.high or bar.value, row, f"  {bar.value:.1f}", va="center", size=9)
+            axes.set_yticks(range(len(chart.bars)), [bar.label for bar in chart.bars], size=9)
+            axes.set_ylim(len(chart.bars) - 0.5, -0.5)
+            axes.set_title(f"{task}\n{chart.title}", loc="left", fontsize=9)
+        axes.set_xlim(0, max(110, axes.get_xlim()[1]))
     return figure
 
 

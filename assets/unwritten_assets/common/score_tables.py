@@ -1,11 +1,16 @@
 """Writing a score table, and the short form of it that people read."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
 
 from unwritten_assets.common import pictures
 from unwritten_assets.engine.stage import Outcome, Step
 from unwritten_corpus.metrics.scores import Score, write_scores
+from unwritten_corpus.metrics.summary import Answer, Bar, Chart, Question, summarise
+
+_ANSWERS = "_summary.json"
 
 
 @dataclass(frozen=True)
@@ -23,20 +28,30 @@ class Column:
 
 
 def speech_columns(name: str) -> list[Column]:
-    """For the metrics NAME_p, NAME_r and NAME_f: the headline, then the paper's."""
+    """For the metrics NAME_p, NAME_r and NAME_f: the headline, then by the paper's rules."""
     return [
         Column("strict F", "strict", f"{name}_f", "interval"),
         Column("sd", "strict", f"{name}_f_sd"),
-        *(Column(f"paper {part.upper()}", "paper", f"{name}_{part}") for part in "prf"),
-        Column("published F", "paper", f"{name}_f", "published"),
+        *(Column(f"{part.upper()}, paper's rules", "paper", f"{name}_{part}") for part in "prf"),
+        Column("F as published", "paper", f"{name}_f", "published"),
     ]
 
 
 def publish_scores(
-    step: Step, scores: Sequence[Score], subset: str, columns: Sequence[Column], **facts: str
+    step: Step,
+    scores: Sequence[Score],
+    subset: str,
+    columns: Sequence[Column],
+    questions: Iterable[Question],
+    **facts: str,
 ) -> Outcome:
-    """The first column is the headline, which is drawn. A star marks the default system."""
+    """The answers to `questions` are its headline and picture. A star marks the default system."""
     write_scores(step.folder / "scores.csv", scores)
+    questions = list(questions)
+    answers = summarise(scores, questions)
+    stored = json.dumps([asdict(answer) for answer in answers], indent=1)
+    (step.folder / _ANSWERS).write_text(stored, encoding="utf-8")
+    baselines = {(e.system, e.input) for question in questions for e in question.baselines}
     shown = {(s.system, s.input, s.protocol, s.metric): s for s in scores if s.subset == subset}
     entrants = {(s.system, s.input): s.default for s in shown.values()}
     marks = {(s.system, s.input): s.pretrained for s in shown.values()}
@@ -50,10 +65,11 @@ def publish_scores(
         for entrant in entrants
     }
     filled = [k for k in range(len(columns)) if any(row[k] for row in cells.values())]
-    summary = [[f"system ({subset})", "input", *(columns[k].title for k in filled)]] + [
-        [system + " *" * default, input, *(cells[system, input][k] for k in filled)]
-        for (system, input), default in entrants.items()
-    ]
+    summary = [[f"system ({subset})", "input", *(columns[k].title for k in filled)]]
+    for entrant, default in entrants.items():
+        system, input_name = entrant
+        label = system + " (baseline)" * (entrant in baselines) + " *" * default
+        summary.append([label, input_name, *(cells[entrant][k] for k in filled)])
     if any(encoders := [marks[entrant] for entrant in entrants]):
         for row, cell in zip(summary, ["pretrained", *encoders], strict=True):
             row.append(cell)
@@ -63,15 +79,24 @@ def publish_scores(
         if (score := shown.get((system, input, columns[0].protocol, columns[0].metric)))
     }
     values = {name: round(score.value, 1) for name, score in headline.items()}
-    defaults = [name for name, score in headline.items() if score.default]
-    title = f"{columns[0].title} ({subset})"
-    picture = pictures.bars(title, values, defaults) if values else None
-    leaders = [f"{_cell(headline[name], columns[0])} for {name}" for name in defaults or headline]
-    shown_first = {"headline": f"{title}: {'; '.join(leaders)}"} if leaders else {}
+    picture = pictures.score_charts(answers) if answers else None
+    sentences = [f"{answer.task}. {answer.sentence}" for answer in answers]
+    shown_first = {"headline": "\n\n".join(sentences)} if sentences else {}
     # The UI plots each number over time.
     numbers = {f"{columns[0].metric}: {name}": value for name, value in values.items()}
     summary = summary if entrants else []
     return Outcome({**shown_first, **numbers, **facts}, picture=picture, summary=summary)
+
+
+def read_answers(folder: Path) -> list[Answer]:
+    """The summary of a score table. Any other asset has none."""
+    if not (folder / _ANSWERS).exists():
+        return []
+    answers = []
+    for stored in json.loads((folder / _ANSWERS).read_bytes()):
+        charts = [Chart(c["title"], [Bar(**bar) for bar in c["bars"]]) for c in stored["charts"]]
+        answers.append(Answer(stored["task"], stored["sentence"], charts))
+    return answers
 
 
 def _cell(score: Score | None, column: Column) -> str:

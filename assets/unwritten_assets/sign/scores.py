@@ -14,16 +14,15 @@ from unwritten_assets.sign.splits import Splits, TrainingSentences, texts_of
 from unwritten_assets.sign.translations import Translations
 from unwritten_corpus.metrics import published
 from unwritten_corpus.metrics.constant import constant_sentence
-from unwritten_corpus.metrics.scores import Entrant, with_published
+from unwritten_corpus.metrics.scores import UNSEEN, Entrant, with_published
+from unwritten_corpus.metrics.summary import Measure, Question
 from unwritten_corpus.metrics.targets import headline_metric
 from unwritten_corpus.metrics.translation import PROTOCOLS, TITLES
 from unwritten_corpus.metrics.translation_table import (
     MAIN_PROTOCOL,
-    UNSEEN,
     Contest,
     translation_table,
 )
-from unwritten_corpus.metrics.translation_verdict import verdict
 from unwritten_models.sign.features.preprocessing import Backbone
 
 _BESIDE_HEADLINE = {
@@ -50,7 +49,7 @@ class ScoredModel:
     shared_positions: bool
 
 
-@recipe("scores", makes=Asset, version=4)
+@recipe("scores", makes=Asset, version=5)
 def translation_scores(
     step: Step,
     systems: Chosen[Sequence[ScoredModel]],
@@ -87,7 +86,8 @@ def translation_scores(
     unused = sum(row.split == "train" and bool(row.left_out) for row in rows)
     contest = Contest(headline, baselines.keys(), trained_on, unused)
     protocols = {name: protocol.suited_to(trained_on) for name, protocol in PROTOCOLS.items()}
-    figures = _published(step, systems) if published.is_phoenix_test(references["test"]) else {}
+    is_phoenix = published.is_phoenix_test(references["test"]) and model.input != "simulated"
+    figures = _published(step, systems) if is_phoenix else {}
     table = translation_table(said | baselines, references, contest, protocols)
     scores = with_published(table, figures)
 
@@ -100,9 +100,15 @@ def translation_scores(
         columns += _PAPER_COLUMNS
     if unused:
         columns.append(Column("left out of training", MAIN_PROTOCOL, "train_left_out"))
-    if in_words := verdict(scores, model, contest, subset):
-        facts = {"verdict": in_words, **facts}
-    return publish_scores(step, scores, subset, columns, constant=constant, **facts)
+    question = Question(
+        task="Translating the signing",
+        measure=Measure(TITLES[headline], MAIN_PROTOCOL, headline, subset),
+        system=model,
+        baselines=[*baselines],
+        paper=published.TSPNET_BEST if is_phoenix else None,
+        noun="clip",
+    )
+    return publish_scores(step, scores, subset, columns, [question], constant=constant, **facts)
 
 
 def _columns(headline: str) -> list[Column]:

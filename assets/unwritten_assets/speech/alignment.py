@@ -11,9 +11,10 @@ from unwritten_assets.speech import audio, inputs
 from unwritten_assets.speech.audio import AudioSegments, Sound
 from unwritten_assets.speech.corpus import Transcriptions, Utterances, WrittenTranslations
 from unwritten_assets.speech.gold import ForcedTimes, GoldSilences, GoldTimes
+from unwritten_assets.speech.questions import alignment_questions
 from unwritten_corpus.corpora.own_alignments import read_alignment
 from unwritten_corpus.metrics.alignment_table import alignment_table
-from unwritten_corpus.metrics.published import griko_figures
+from unwritten_corpus.metrics.published import griko_best, griko_figures
 from unwritten_corpus.metrics.scores import Entrant, Score, subsets, with_published
 from unwritten_corpus.records import (
     FRAMES_PER_S,
@@ -87,7 +88,7 @@ def alignment_pause_aware_transcription(
     return _publish(step, sound.segments, links, 0)
 
 
-@recipe("scores", makes=Asset, version=4)
+@recipe("scores", makes=Asset, version=5)
 def alignment_scores(
     step: Step,
     entrants: Chosen[Mapping[Aligned, Entrant]],
@@ -117,8 +118,11 @@ def alignment_scores(
         gold = _comparable(tier(timed, tier_name), written)
         links = [link for link in _as_links(step, asset) if link.tier == tier_name]
         scores += alignment_table(entrant, links, gold, subsets(items))
-    scores = with_published(scores, griko_figures(item.id for item in items))
-    return publish_scores(step, scores, "all", speech_columns("link"))
+    figures = griko_figures(item.id for item in items)
+    scores = with_published(scores, figures)
+    through_text = [entrants[asset] for asset in entrants if isinstance(asset, WordAlignment)]
+    questions = alignment_questions(entrants.values(), through_text, griko_best(figures, "link_f"))
+    return publish_scores(step, scores, "all", speech_columns("link"), questions)
 
 
 def _as_links(step: Step, asset: Aligned) -> list[Link]:

@@ -10,11 +10,13 @@ from unwritten_assets.speech import audio, inputs
 from unwritten_assets.speech.audio import AudioSegments
 from unwritten_assets.speech.corpus import Folds, Transcriptions, Units, Utterances
 from unwritten_assets.speech.gold import GraphemeWindows, ZrcReference, fold_numbers
+from unwritten_assets.speech.questions import word_questions
 from unwritten_assets.speech.words import Words
 from unwritten_corpus.metrics import word_table
 from unwritten_corpus.metrics.bootstrap import Estimate
-from unwritten_corpus.metrics.published import griko_figures
+from unwritten_corpus.metrics.published import griko_best, griko_figures
 from unwritten_corpus.metrics.scores import Entrant, Score, subsets, with_published
+from unwritten_corpus.metrics.summary import Measure, Question
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import GRAPHEME_TIER, tier
 from unwritten_corpus.reference import zrc
@@ -31,7 +33,7 @@ class TimedReference:
     segments: AudioSegments
 
 
-@recipe("scores", makes=Asset, version=5)
+@recipe("scores", makes=Asset, version=6)
 def word_scores(
     step: Step,
     entrants: Chosen[Mapping[Words, Entrant]],
@@ -71,11 +73,13 @@ def word_scores(
             first_run = [word for word in with_times if word.seed == with_times[0].seed]
             write_classes(step.folder / "classes" / f"{asset.name}.txt", first_run)
         scores += word_table.strict_text_rows(entrant, placed, spelt, groups)
-    scores = with_published(scores, griko_figures(item.id for item in items))
-    return publish_scores(step, scores, "all", speech_columns("boundary"))
+    figures = griko_figures(item.id for item in items)
+    scores = with_published(scores, figures)
+    questions = word_questions(entrants.values(), griko_best(figures, "boundary_f"))
+    return publish_scores(step, scores, "all", speech_columns("boundary"), questions)
 
 
-@recipe("scores", makes=Asset, version=3)
+@recipe("scores", makes=Asset, version=4)
 def unit_scores(
     step: Step,
     entrants: Chosen[Mapping[Units, Entrant]],
@@ -99,6 +103,11 @@ def unit_scores(
             scores += entrant.rows(
                 subset, "strict", estimates if names else {}, len(names), len(everyone)
             )
-    return publish_scores(
-        step, scores, "all", [Column("NMI", "strict", "nmi"), Column("units", "strict", "types")]
-    )
+    columns = [Column("NMI", "strict", "nmi"), Column("units", "strict", "types")]
+    measure = Measure("NMI", "strict", "nmi", "all")
+    questions = [
+        Question("Finding units of sound that agree with the letters", measure, entrant)
+        for entrant in entrants.values()
+        if entrant.default
+    ]
+    return publish_scores(step, scores, "all", columns, questions)

@@ -1,6 +1,7 @@
 """The two papers' figures, keyed as the first five columns of a score table."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from unwritten_corpus.storage.digests import digest_of
 
@@ -49,6 +50,43 @@ _TRANSLATION: dict[tuple[str, str, tuple[int, ...]], tuple[float, ...]] = {
 }
 # Section 4.3 gives BLEU-4 alone for these, by features and whether positions are shared.
 _JOINT_BLEU4 = {("kinetics", True): 11.23, ("sign-tuned", False): 13.33}
+
+
+@dataclass(frozen=True)
+class PaperBest:
+    """The best figure that a paper gives for a task. Our `protocol` follows its rules."""
+
+    system: str
+    value: float
+    title: str
+    protocol: str
+    metric: str
+    citation: str
+
+
+TSPNET_BEST = PaperBest(
+    system="TSPNet-Joint",
+    value=_TRANSLATION["sign-tuned", "joint", _ALL_WIDTHS][-1],
+    title="BLEU-4",
+    protocol="tspnet+dot",
+    metric="bleu4",
+    citation="Li et al. 2020, Table 1",
+)
+
+
+def griko_best(figures: Figures, metric: str) -> dict[str, PaperBest]:
+    """By input, among `griko_figures`. `metric` is link_f or boundary_f."""
+    title, table = {"link_f": ("link F", 2), "boundary_f": ("boundary F", 3)}[metric]
+    citation = f"Boito et al. 2018, Table {table}"
+    best = {}
+    for place, value in sorted(figures.items(), key=lambda pair: pair[1]):
+        system, input_name, _, protocol, own_metric = place
+        if own_metric == metric:
+            best[input_name] = PaperBest(system, value, title, protocol, metric, citation)
+    # The paper's way from the sound to words is through its pseudo-phones.
+    if from_sound := best.get("pseudo-phones-2018"):
+        best["audio"] = from_sound
+    return best
 
 
 def griko_figures(utterance_ids: Iterable[str]) -> Figures:

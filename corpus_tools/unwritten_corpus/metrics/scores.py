@@ -9,6 +9,11 @@ from unwritten_corpus.metrics.bootstrap import Estimate
 from unwritten_corpus.records import SPLITS, Item
 from unwritten_corpus.storage.keyed_fields import EARLIER
 
+UNSEEN = "test-unseen"
+"""The subset of test sentences that training does not have."""
+
+_ERROR_RATES = "wer", "cer"
+
 
 @dataclass(frozen=True)
 class Score:
@@ -62,6 +67,11 @@ class Entrant:
             yield Score(
                 *place, e.value, e.low, e.high, default=self.default, pretrained=self.pretrained
             )
+
+
+def merit(metric: str, value: float) -> float:
+    """Higher is better, whatever the metric."""
+    return -value if metric in _ERROR_RATES else value
 
 
 def subsets(items: Sequence[Item]) -> dict[str, list[str]]:

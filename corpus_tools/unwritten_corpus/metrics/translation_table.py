@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from unwritten_corpus.metrics.bootstrap import Counts, Estimate, estimate, paired_p_values, share
-from unwritten_corpus.metrics.scores import Entrant, Score
+from unwritten_corpus.metrics.scores import UNSEEN, Entrant, Score, merit
 from unwritten_corpus.metrics.targets import wording
 from unwritten_corpus.metrics.translation import PROTOCOLS, Protocol
 
@@ -12,7 +12,6 @@ Sentences = Mapping[str, str]
 """By clip id."""
 
 MAIN_PROTOCOL = "sacrebleu"
-UNSEEN = "test-unseen"
 
 FEWEST_CLIPS = 10
 """A subset with fewer gets no interval and no p-value."""
@@ -61,11 +60,6 @@ def translation_table(
             for entrant, own in estimates.items():
                 own["train_left_out"] = Estimate(contest.train_left_out)
                 yield from entrant.rows(subset, name, own, len(names), len(wanted))
-
-
-def merit(metric: str, value: float) -> float:
-    """Higher is better, whatever the metric."""
-    return -value if metric == "wer" else value
 
 
 def strongest(values: Mapping[Entrant, float], among: Iterable[Entrant], metric: str) -> Entrant:

@@ -9,17 +9,19 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from unwritten_assets.common.score_tables import read_answers
 from unwritten_assets.common.settings import CorpusSettings
 from unwritten_assets.engine.provenance import Provenance
 from unwritten_assets.engine.stage import Stage
 from unwritten_assets.engine.store import Store
 from unwritten_assets.speech.settings import SpeechSettings
 from unwritten_corpus.corpora.account import INPUTS_USED
+from unwritten_corpus.metrics.summary import Answer
 from unwritten_corpus.records import Problem
 from unwritten_corpus.text import tidy
 
 _NAMES_SHOWN, _REASONS_SHOWN = 6, 20
-_VERDICT_WIDTH = 100
+_SENTENCE_WIDTH, _BAR_WIDTH = 100, 20
 
 
 def print_table(title: str, rows: Sequence[Sequence[str]]) -> None:
@@ -29,6 +31,16 @@ def print_table(title: str, rows: Sequence[Sequence[str]]) -> None:
         table.add_row(*map(Text, row))
     console = Console()
     Console(width=None if console.is_terminal else 200).print(table)
+
+
+def print_answer(answer: Answer) -> None:
+    print()
+    print(fill(printable(f"{answer.task}. {answer.sentence}"), _SENTENCE_WIDTH))
+    for chart in answer.charts:
+        print(f"  {chart.title}")
+        for bar in chart.bars:
+            drawn = "#" * round(_BAR_WIDTH * min(bar.value, 100) / 100)
+            print(f"    {bar.value:5.1f} {drawn:{_BAR_WIDTH}} {printable(bar.label)}")
 
 
 def print_results(store: Store, stages: Sequence[Stage]) -> None:
@@ -42,9 +54,10 @@ def print_results(store: Store, stages: Sequence[Stage]) -> None:
         # One experiment's table is part of its corpus's.
         if not any(stage.key.startswith(f"{key}_") for key in keys):
             print()
-            print_table(f"{stage.key}, in {store.folder(stage.key)}", provenance.summary)
-            if verdict := provenance.facts.get("verdict"):
-                print(fill(printable(str(verdict)), _VERDICT_WIDTH))
+            print(f"{stage.key}, in {store.folder(stage.key)}")
+            for answer in read_answers(store.folder(stage.key)):
+                print_answer(answer)
+            print_table("", provenance.summary)
     if tables:
         print("\n* marks the default system. Brackets give a 95% interval.")
     for stage, provenance in made:

@@ -54,7 +54,7 @@ def test_scores_come_first_and_every_system_has_a_number_to_plot(project):
     }
     assert len(strict_f) > 2 and strict_f.items() <= metadata.items()
     assert next(iter(metadata)) == "headline" and "dagster/column_schema" not in metadata
-    assert f"{strict_f['link_f: pause-aware on audio']:.1f} (" in metadata["headline"]
+    assert f"{strict_f['link_f: pause-aware on audio']:.1f}" in metadata["headline"]
 
 
 def test_scores_show_the_settings_and_data_behind_them(project):

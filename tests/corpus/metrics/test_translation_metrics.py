@@ -9,9 +9,9 @@ from helpers.projects import command
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.metrics.constant import constant_sentence
 from unwritten_corpus.metrics.published import tspnet_figures
+from unwritten_corpus.metrics.scores import merit
 from unwritten_corpus.metrics.targets import headline_metric
 from unwritten_corpus.metrics.translation import PROTOCOLS
-from unwritten_corpus.metrics.translation_table import merit
 
 WORDS = st.sampled_from(["später", "regen,", "και", "a", "Süd"])
 SENTENCES = st.lists(WORDS, min_size=1, max_size=7).map(" ".join)

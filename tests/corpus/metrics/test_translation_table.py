@@ -2,9 +2,9 @@ import pytest
 from scipy.stats import binomtest
 
 from unwritten_corpus.metrics.scores import Entrant
-from unwritten_corpus.metrics.translation import PROTOCOLS
+from unwritten_corpus.metrics.summary import Measure, Question, summarise
+from unwritten_corpus.metrics.translation import PROTOCOLS, TITLES
 from unwritten_corpus.metrics.translation_table import Contest, translation_table
-from unwritten_corpus.metrics.translation_verdict import verdict
 
 MODEL, NEAREST, CONSTANT = (Entrant(name, "") for name in ("model", "nearest", "constant"))
 
@@ -20,7 +20,9 @@ def contested(model, nearest, headline="wer", n_clips=20, training=("rain",)):
     references = {"test": sentences(n_clips, n_clips)}
     rows = [*translation_table(said, references, contest, {"sacrebleu": PROTOCOLS["sacrebleu"]})]
     found = {(row.system, row.subset, row.metric): row for row in rows}
-    return found, verdict(rows, MODEL, contest, "test")
+    measure = Measure(TITLES[headline], "sacrebleu", headline, "test")
+    question = Question("Translating", measure, MODEL, contest.baselines, noun="clip")
+    return found, summarise(rows, [question])[0].sentence
 
 
 def test_a_lead_is_tested_against_the_strongest_baseline_as_the_sign_test_would():
