@@ -13,7 +13,8 @@ from unwritten_corpus.spelling import translation_words
 DOUBTFUL = 0.5
 
 _FEWEST_WITNESSES = 3
-_WEIGHT_OF_WITNESSES = 0.9
+_LEAST_WEIGHT, _MOST_WEIGHT = 0.3, 0.9
+"""Witnesses count for more where they agree with each other."""
 _QUOTED_CHARS = 60
 
 
@@ -58,7 +59,8 @@ def _doubts(evidence: Evidence) -> Iterator[tuple[float, str]]:
         support = max(_likeness(evidence.reference, witness) for witness in witnesses)
         typical = max(witnesses, key=lambda one: sum(_likeness(one, w) for w in witnesses))
         reason = f"the reference is unlike those of similar clips, such as {_quoted(typical)}"
-        yield 1 - _WEIGHT_OF_WITNESSES * max(agreement - support, 0) ** 0.5, reason
+        weight = min(_LEAST_WEIGHT + agreement, _MOST_WEIGHT)
+        yield 1 - weight * (1 - support), reason
 
 
 def _likeness(one: str, other: str) -> float:
