@@ -101,7 +101,7 @@ def _beside_usual(
     confidences: Mapping[str, float], said: Mapping[str, Translation]
 ) -> dict[str, float]:
     """Each over the median of the training clips, or of the held-out ones."""
-    fits = {}
+    fits: dict[str, float] = {}
     for splits in (SPLITS[:1], SPLITS[1:]):
         own = {name: value for name, value in confidences.items() if said[name].split in splits}
         usual = max(median(own.values()), 1e-9) if own else 1

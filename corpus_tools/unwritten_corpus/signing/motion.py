@@ -94,15 +94,14 @@ def steps_around(steps: Series, reach: int) -> NDArray[np.float32]:
 def spikes(steps: Series) -> Series:
     """Each step over the second largest of those around it, which may be a cut too."""
     around = np.partition(steps_around(steps, _SPIKE_REACH_FRAMES), -2, axis=1)[:, -2]
-    ratios: Series = steps / np.maximum(around, 1e-6)
-    return ratios
+    return np.divide(steps, np.maximum(around, 1e-6), dtype=np.float32)
 
 
 def smoothed_height(height: Series, changes: Series) -> Series:
     """Over the frames that make up each frame's activity. A still one has no height to give."""
     weights = moving_mean(changes, SMOOTHING_FRAMES)
-    means: Series = moving_mean(height * changes, SMOOTHING_FRAMES) / np.where(weights, weights, 1)
-    return means
+    sums = moving_mean(height * changes, SMOOTHING_FRAMES)
+    return np.divide(sums, np.where(weights, weights, 1), dtype=np.float32)
 
 
 def activity_of(changes: Series, steps: Series, lag: int, least: float) -> Series:

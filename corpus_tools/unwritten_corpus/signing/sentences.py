@@ -117,9 +117,9 @@ def _with_margins(spans: Sequence[Span], motion: Motion) -> Iterator[Span]:
     for (start, end), (earliest, latest) in zip(spans, bounds, strict=False):
         first = max(start - _MARGIN_FRAMES, earliest)
         last = min(end + _MARGIN_FRAMES, latest)
-        first += max(np.flatnonzero(motion.is_cut[first : start + 1]), default=0)
-        last = end + min(np.flatnonzero(motion.is_cut[end:last]), default=last - end)
-        yield int(first), int(last)
+        first += max(np.flatnonzero(motion.is_cut[first : start + 1]).tolist(), default=0)
+        last = end + min(np.flatnonzero(motion.is_cut[end:last]).tolist(), default=last - end)
+        yield first, last
 
 
 def _within(limit: int, span: Span, activity: Series, lengths: ClipLengths) -> Iterator[Span]:
