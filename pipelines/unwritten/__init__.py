@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from unwritten_corpus.errors import InputError
     from unwritten_pipelines.saved_aligners import SpeechAligner
     from unwritten_pipelines.saved_models import SignModel
+    from unwritten_pipelines.saved_transcribers import SpeechTranscriber
 
 __all__ = [
     "InputError",
@@ -25,6 +26,7 @@ __all__ = [
     "ProjectComponent",
     "SignModel",
     "SpeechAligner",
+    "SpeechTranscriber",
     "extract_features",
     "load_model",
     "load_project",
@@ -36,6 +38,7 @@ _MODULES = {
     "ProjectComponent": "unwritten.component",
     "SignModel": "unwritten_pipelines.saved_models",
     "SpeechAligner": "unwritten_pipelines.saved_aligners",
+    "SpeechTranscriber": "unwritten_pipelines.saved_transcribers",
     "extract_features": "unwritten.features",
     "load_model": "unwritten.models",
     "load_project": "unwritten.projects",

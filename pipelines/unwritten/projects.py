@@ -42,13 +42,11 @@ class Project:
 
         Raises InputError if any is not up to date at the end. The others' results are kept.
         """
-        from unwritten_pipelines.orchestration.runner import run_stages
+        from unwritten_pipelines.orchestration.runner import run_selected
 
         project = self._load()
-        stages = project.select(assets)
-        forced = project.named(assets) if force else set()
-        result = run_stages(project, stages, force=forced, jobs=jobs)
-        result.require_finished(len(stages))
+        result = run_selected(project, assets, force=force, jobs=jobs)
+        result.require_finished(len(project.select(assets)))
         return result.computed
 
     def status(self, *assets: str) -> dict[str, str]:

@@ -9,6 +9,7 @@ from unwritten_assets.common.corpus import Corpus
 from unwritten_assets.engine.stage import Step
 from unwritten_corpus.annotations import eaf_writing
 from unwritten_corpus.annotations.document import OUR_PREFIX, Annotation, Document
+from unwritten_corpus.annotations.draft_tiers import corrected_tiers
 from unwritten_corpus.annotations.eaf_clearing import remove_tiers
 from unwritten_corpus.annotations.new_tiers import NewTier, full_name, lanes
 from unwritten_corpus.annotations.praat_writing import write_with_tiers
@@ -86,9 +87,9 @@ class Exporter:
             tiers = [*_result_tiers(group, self._placed(group), results)]
             if unheard and media in unheard:
                 tiers.insert(0, unheard[media])
-            self.write_new(media, group, tiers)
+            self._write_new(media, group, tiers)
 
-    def write_new(
+    def _write_new(
         self, media: str, items: Sequence[Exported], added: Iterable[NewTier] = ()
     ) -> None:
         """An EAF of the items and, for speech unless the corpus is in ELAN, a TextGrid."""
@@ -113,10 +114,11 @@ class Exporter:
         return free
 
     def _copy(self, name: str, read_from: str, tiers: Sequence[NewTier]) -> None:
-        """The tiers of an earlier export make way for the new ones."""
+        """The tiers of an earlier export make way for the new ones. Corrected drafts are kept."""
         path = self._source.root / read_from
         target = self.target(name, path.suffix)
         document = read_document(path, self._source.encoding)
+        tiers = [*corrected_tiers(document), *tiers]
         old = [tier.name for tier in added_tiers(document, self._source.tiers)]
         if has_suffix(path, (TEXTGRID,)):
             kept = tuple(tier for tier in document.tiers if tier.name not in old)

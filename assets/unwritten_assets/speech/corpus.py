@@ -1,6 +1,7 @@
 """A speech corpus's utterances and texts, each in an asset of its own."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -18,8 +19,10 @@ from unwritten_assets.engine.handles import Table
 from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
 from unwritten_assets.speech.found_sentences import FoundSentence, FoundSentences, with_found
 from unwritten_corpus import checks
+from unwritten_corpus.annotations.new_tiers import Seconds
 from unwritten_corpus.corpora import griko_2018
 from unwritten_corpus.corpora.annotated.items import item_id
+from unwritten_corpus.corpora.gaps import long_gaps
 from unwritten_corpus.corpora.speaker_channels import ChannelChoice, SpeakerChannels
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.progress import tracked
@@ -32,6 +35,7 @@ from unwritten_corpus.spelling import (
 from unwritten_corpus.statistics import TextStatistics, text_statistics
 
 _CUTTING_VERSION = 3
+_WHOLE = 0.0, math.inf
 _TITLES = {"mean_token_length": "mean token length (over types)"}
 
 
@@ -91,7 +95,7 @@ def read_speech(corpus: Corpus, found: Sequence[FoundSentence] = ()) -> SpeechCo
 @recipe(
     "corpus",
     makes=Utterances,
-    version=_CUTTING_VERSION,
+    version=4,
     checks=[
         *READER_CHECKS,
         MEDIA_READABLE,
@@ -105,18 +109,23 @@ def utterances(
     *,
     corpus: Corpus,
     channel: ChannelChoice,
+    cut_gaps: bool = True,
 ) -> Outcome:
     """The spoken sentences: each with its audio, translation, speaker and split.
 
-    A recording that nobody has annotated is cut into utterances at its pauses.
+    A recording that nobody has annotated is cut into utterances at its pauses, and so is a long
+    stretch that an ELAN or Praat file leaves out.
     """
     as_read = read_speech(corpus, step.read(found))
     root = corpus.source.root
     channels = SpeakerChannels(channel, root)
-    cut, uncuttable = _cut_recordings(step, root, as_read.uncut, channels)
+    gaps = {name: [_WHOLE] for name in as_read.uncut}
+    if cut_gaps:
+        gaps |= long_gaps(as_read, root)
+    cut, uncuttable = _cut_recordings(step, root, gaps, channels)
     items = with_digests(step, root, channels.utterances(as_read)) + cut
     step.write(Utterance, items)
-    facts = {"utterances cut at pauses": len(cut)} if as_read.uncut else {}
+    facts = {"utterances cut at pauses": len(cut)} if cut or as_read.uncut else {}
     problems = [*as_read.problems, *channels.problems, *uncuttable]
     problems += item_problems(root, items)
     if not any(item.translation for item in items):
@@ -126,8 +135,9 @@ def utterances(
 
 
 def _cut_recordings(
-    step: Step, root: Path, names: Sequence[str], channels: SpeakerChannels
+    step: Step, root: Path, gaps: Mapping[str, Sequence[Seconds]], channels: SpeakerChannels
 ) -> tuple[list[Utterance], list[Problem]]:
+    """Each is cut whole, so that to annotate a part of it moves no cut in the rest."""
     from unwritten_corpus.media.crosstalk import cut_channels
 
     def cut(recording: Utterance) -> dict[str, Any]:
@@ -138,17 +148,20 @@ def _cut_recordings(
 
     items: list[Utterance] = []
     problems: list[Problem] = []
-    whole = with_digests(step, root, (Utterance(id=name, media=name) for name in names))
+    whole = with_digests(step, root, (Utterance(id=name, media=name) for name in gaps))
     for recording in tracked(whole, "recordings cut at pauses"):
         voices = channels.voices(recording.media)
         media = MediaMemo(step, root, _CUTTING_VERSION, [*voices])
         by_channel = (media.examine(recording, cut) or {}).get("spans", ())
-        problems += media.problems
+        own_gaps = gaps[recording.media]
+        if _WHOLE in own_gaps:
+            problems += media.problems
         for (channel, speaker), spans in zip(voices.items(), by_channel, strict=False):
             voice = replace(recording, speaker=speaker, channel=channel)
             items += [
                 replace(voice, id=item_id(voice.media, start, speaker), start_s=start, end_s=end)
                 for start, end in spans
+                if any(first_s <= start and end <= last_s for first_s, last_s in own_gaps)
             ]
     return items, problems
 

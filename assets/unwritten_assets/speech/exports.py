@@ -14,12 +14,14 @@ from unwritten_assets.engine.stage import Outcome, Step, recipe
 from unwritten_assets.speech import audio, results
 from unwritten_assets.speech.audio import AudioSegments
 from unwritten_assets.speech.corpus import Transcriptions, Utterances, read_speech
+from unwritten_assets.speech.drafts import Drafts, draft_record_tier, shown_drafts
 from unwritten_assets.speech.export_records import record_tier
 from unwritten_assets.speech.found_sentences import FoundSentence, FoundSentences
 from unwritten_assets.speech.shown_tiers import Findings, review_tier, shown_tiers
 from unwritten_corpus.annotations.export_record import WORDS
 from unwritten_corpus.annotations.new_tiers import NewTier
 from unwritten_corpus.annotations.unheard import Sentence, unheard_tier
+from unwritten_corpus.corpora.gaps import with_gaps_placed
 from unwritten_corpus.exports.kaldi import KaldiRecording, Segment, write_data_folder
 from unwritten_corpus.media.audio import SAMPLE_RATE, AudioReader
 from unwritten_corpus.media.sound_files import libsndfile_name
@@ -32,7 +34,7 @@ from unwritten_corpus.storage.files import atomically, file_stem, link
 _KALDI_VERSION = 2
 
 
-@recipe("exports", makes=Asset, version=3, absolute_paths=True, editable=True)
+@recipe("exports", makes=Asset, version=4, absolute_paths=True, editable=True)
 def exports(
     step: Step,
     files: CorpusFiles,
@@ -49,29 +51,29 @@ def exports(
     A recording that has no such file gets a new one. A file that you edit is never overwritten.
     """
     items = _usable(step, utterances, segments, transcriptions)
-    as_read = read_speech(corpus, step.read(found))
+    as_read = with_gaps_placed(read_speech(corpus, step.read(found)), step.read(utterances))
     tiers = shown_tiers(step, segments, results.transcribed(step, transcriptions), findings)
     if transcriptions:
         words = next(tier for tier in tiers if tier.name == WORDS)
         tiers.append(review_tier(step, findings.review))
+        tiers.append(draft_record_tier(step, findings.drafts))
         tiers.append(record_tier(items, words, as_read, corpus.source))
     Exporter(step, corpus).write(items, as_read.placements, tiers, _unheard(step.read(found)))
     return Outcome({"from": ", ".join(asset.name for asset in assets_in(findings))})
 
 
-@recipe("exports", makes=Asset, version=3, absolute_paths=True, editable=True)
+@recipe("exports", makes=Asset, version=4, absolute_paths=True, editable=True)
 def to_transcribe(
-    step: Step, files: CorpusFiles, utterances: Utterances, *, corpus: Corpus
+    step: Step, files: CorpusFiles, utterances: Utterances, drafts: Drafts | None, *, corpus: Corpus
 ) -> Outcome:
-    """For each recording that nobody has annotated, an EAF that is cut at its pauses."""
+    """For each recording that nobody has annotated, an EAF cut at its pauses, with drafts."""
     uncut = set(read_speech(corpus).uncut)
-    exporter = Exporter(step, corpus)
     cut = (item for item in step.read(utterances) if item.media in uncut)
     items = [
         Exported(item, (item.end_s or 0) - (item.start_s or 0), item.speaker, "") for item in cut
     ]
-    for media, group in by_media(items).items():
-        exporter.write_new(media, group)
+    tiers = [*shown_drafts(step, drafts), draft_record_tier(step, drafts)]
+    Exporter(step, corpus).write(items, (), tiers)
     return Outcome({"recordings": len(by_media(items))})
 
 

@@ -149,6 +149,14 @@ class WordTask(Task):
         return [outside_segmenter(*named) for named in self._named_code(_SEGMENTER_NAMES, self.own)]
 
 
+class DraftSettings(Section):
+    train: Annotated[Literal["if-needed", "always"], Lowered] = "if-needed"
+    """`"if-needed"` trains a transcriber only where something has no transcription. `"always"`
+    trains one in any case, for `unwritten transcribe` or for its error rates."""
+    effort: Annotated[float, Field(gt=0, le=20)] = 1.0
+    """Multiplies the epochs, and so the time that training takes."""
+
+
 def _channel_number(channel: Any) -> int:
     word = str(channel).strip().lower()
     number = {"left": 1, "right": 2}.get(word) or (int(word) if word.isdecimal() else 0)
@@ -219,6 +227,11 @@ class SpeechSettings(CorpusSettings):
     one that usually serves best."""
     speech_encoder_ray: RayAddress = None
     """`true` to encode [on a local Ray](performance.md#ray), or a cluster's address."""
+    cut_gaps: bool = True
+    """Whether a stretch of 20 s or more that an ELAN or Praat file leaves out is cut into
+    utterances, as a recording with no annotation is."""
+    drafts: DraftSettings = DraftSettings()
+    """[Drafting what is not transcribed](drafts.md)."""
     alignment: AlignmentTask = AlignmentTask()
     """[Aligning speech with its translation](aligners.md)."""
     words: WordTask = WordTask()

@@ -12,6 +12,7 @@ from unwritten_assets.speech.alignment import WordAlignment
 from unwritten_assets.speech.audio import AudioSegments
 from unwritten_assets.speech.corpus import Units
 from unwritten_assets.speech.corrections import Corrections
+from unwritten_assets.speech.drafts import Drafts, shown_drafts
 from unwritten_assets.speech.gold import ForcedTimes, GraphemeWindows
 from unwritten_assets.speech.results import Defaults
 from unwritten_assets.speech.review import Review
@@ -38,6 +39,7 @@ class Findings:
     review: Review | None
     corrections: Corrections | None
     discovered: Defaults
+    drafts: Drafts | None
 
 
 def shown_tiers(
@@ -45,6 +47,7 @@ def shown_tiers(
 ) -> list[ResultTier]:
     """By the names that exports give them. `texts` has the transcriptions."""
     tiers = [
+        *shown_drafts(step, findings.drafts),
         ResultTier(WORDS, _forced_words(step, findings), "forced-confidence", PHONES),
         ResultTier("alignment", _alignment(step, findings.alignment), "alignment-confidence"),
         *_discovered(step, findings.discovered, texts),

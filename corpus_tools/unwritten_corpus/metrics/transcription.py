@@ -12,7 +12,7 @@ from unwritten_corpus.spelling import Conventions, is_unspaced, translation_word
 def error_rates(
     drafts: Sequence[str], references: Sequence[str], conventions: Conventions
 ) -> dict[str, Estimate]:
-    """`cer` and `wer`: the edits over all utterances, per 100 characters or words of the references.
+    """`cer` and `wer`: all the edits, per 100 characters or words of the references.
 
     A character is a code point in NFC, or the space between two words. Where the references have no
     spaces, none is counted, and the words are those of ICU's dictionaries.

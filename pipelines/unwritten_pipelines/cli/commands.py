@@ -81,13 +81,12 @@ def run(
 ) -> None:
     """Bring assets up to date, computing only what a change has touched."""
     from unwritten_pipelines.cli.console import print_results, unasked_benchmarks
-    from unwritten_pipelines.orchestration.runner import run_stages
+    from unwritten_pipelines.orchestration.runner import run_selected
     from unwritten_pipelines.project import load_project
 
     loaded = load_project(project)
     stages = loaded.select(select or ())
-    forced = loaded.named(select or ()) if force else set()
-    result = run_stages(loaded, stages, force=forced, jobs=jobs)
+    result = run_selected(loaded, select or (), force=force, jobs=jobs)
     hidden = {*result.unfinished} | (unasked_benchmarks(loaded.corpora) - {*(select or ())})
     print_results(loaded.store, [stage for stage in stages if stage.key not in hidden])
     result.require_finished(len(stages))
@@ -245,6 +244,24 @@ def translate(
     folder = find_sign_model(project, model)
     loaded = SignModel(folder, project_encoders(project), weights, channel_order)
     translate_videos(loaded, videos, subtitles, plots, whole)
+
+
+@app.command()
+def transcribe(
+    audio: Annotated[list[Path], typer.Argument(help="Recordings of any length.")],
+    project: Annotated[Path, typer.Option(help="A project file, or its folder.")] = _HERE,
+    model: Annotated[
+        str | None, typer.Option(help="A corpus of that project, or the folder of a model.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="A folder for an EAF of each recording.")] = None,
+    channel: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Hear this one, and not a mix of all.")
+    ] = None,
+) -> None:
+    """Draft new recordings. Prints the path, start, end and text of each utterance."""
+    from unwritten_pipelines.cli.transcribe import transcribe_recordings
+
+    transcribe_recordings(audio, project, model, out, channel)
 
 
 @app.command()

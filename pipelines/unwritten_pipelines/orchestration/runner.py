@@ -12,6 +12,7 @@ from dagster._core.execution.execute_in_process import core_execute_in_process
 from unwritten_assets.engine.plan import make_plan
 from unwritten_assets.engine.stage import Stage
 from unwritten_assets.engine.store import acquire
+from unwritten_assets.speech.transcriber import NOT_NEEDED
 from unwritten_assets.to_dagster.asset import FORCE
 from unwritten_assets.to_dagster.markdown import unescape_markdown
 from unwritten_assets.to_dagster.names import asset_key, step_name
@@ -42,6 +43,25 @@ class RunResult:
         if self.unfinished:
             ending = f"{len(self.unfinished)} of {n_stages} assets are not up to date."
             raise InputError("\n".join([*self.errors, ending]))
+
+
+def run_selected(
+    project: Project, patterns: Sequence[str], *, force: bool = False, jobs: int | None = None
+) -> RunResult:
+    """What `unwritten run` does. To name a transcriber or its scores is to ask for one."""
+    stages = project.select(patterns)
+    result = run_stages(project, stages, force=project.named(patterns) if force else (), jobs=jobs)
+    named = (pattern.replace("-", "_").partition("/")[2] for pattern in patterns)
+    made = (
+        project.store.provenance(f"{pattern.partition('/')[0]}/transcription_model")
+        for pattern, name in zip(patterns, named, strict=True)
+        if name in ("transcription_model", "transcription_scores")
+    )
+    asked = {own.asset for own in made if own and own.facts.get("declined") == NOT_NEEDED}
+    if asked and not result.unfinished:
+        earlier, result = result, run_stages(project, stages, force=asked, jobs=jobs)
+        result.computed = [*dict.fromkeys([*earlier.computed, *result.computed])]
+    return result
 
 
 def run_stages(

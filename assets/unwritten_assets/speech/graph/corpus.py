@@ -70,7 +70,8 @@ def add_corpus(graph: Graph, settings: SpeechSettings, contents: Contents) -> Co
     if contents.untimed:
         found = graph.add(found_sentences(files, corpus=source, channel=channel), watches=watched)
     utterances = graph.add(
-        texts.utterances(files, found, corpus=source, channel=channel), watches=watched
+        texts.utterances(files, found, corpus=source, channel=channel, cut_gaps=settings.cut_gaps),
+        watches=watched,
     )
     translations = graph.add(
         texts.written_translations(utterances, conventions=source.source.conventions)

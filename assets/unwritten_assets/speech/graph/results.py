@@ -5,6 +5,7 @@ from unwritten_assets.engine.stage import Graph
 from unwritten_assets.speech import exports
 from unwritten_assets.speech.graph.alignment import AlignmentAssets
 from unwritten_assets.speech.graph.corpus import CorpusAssets
+from unwritten_assets.speech.graph.drafts import DraftAssets
 from unwritten_assets.speech.graph.word_times import TimeAssets
 from unwritten_assets.speech.graph.words import WordAssets
 from unwritten_assets.speech.lexicon import Discovered, Written, lexicon
@@ -23,17 +24,20 @@ def add_results(
     times: TimeAssets,
     alignment: AlignmentAssets,
     words: WordAssets,
+    drafts: DraftAssets,
     likely: LikelyOccurrences | None,
 ) -> None:
     source = corpus.source
     items = corpus.utterances, corpus.sound.segments, corpus.transcriptions
     others = tuple(asset for asset in (times.forced, words.pseudo_phones, times.windows) if asset)
     defaults = Defaults(alignment.defaults, words.defaults, others)
-    findings = Findings(alignment.best, times.forced, times.review, corpus.corrections, defaults)
+    findings = Findings(
+        alignment.best, times.forced, times.review, corpus.corrections, defaults, drafts.drafts
+    )
 
     if source.reader.suffixes:
         graph.add(
-            exports.to_transcribe(corpus.files, corpus.utterances, corpus=source),
+            exports.to_transcribe(corpus.files, corpus.utterances, drafts.drafts, corpus=source),
             watches=source.watched,
         )
     graph.add(
@@ -52,7 +56,13 @@ def add_results(
         )
     )
 
-    tables = [alignment.scores, words.word_scores, words.unit_scores, corpus.statistics]
+    tables = [
+        drafts.scores,
+        alignment.scores,
+        words.word_scores,
+        words.unit_scores,
+        corpus.statistics,
+    ]
     shown, about = outline(graph, "utterances", [table for table in tables if table])
     graph.add(report(shown, *items, corpus.gold_times, findings, about=about))
     graph.add(exports.kaldi(*items, root=settings.source.root))

@@ -190,7 +190,7 @@ class _Reading:
             return False
         self._tiers.add(document)
         for stray in strays:
-            account.set_aside(path, f"{stray} lies in no sentence")
+            account.set_aside(path, stray)
         for track in (track for track in tracks if track.sentences):
             with account.trying(path):
                 recording = self._folder.recording_for(document, track.tier)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from unwritten_corpus.annotations.document import Annotation, AnnotationTier, Document, match
+from unwritten_corpus.annotations.draft_tiers import DraftTier, read_drafts
 from unwritten_corpus.corpora.base import TierChoice
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.spelling import Conventions, is_no_speech
@@ -46,7 +47,7 @@ class Track:
 def read_tracks(
     document: Document, choice: TierChoice, conventions: Conventions
 ) -> tuple[list[Track], list[str]]:
-    """Each speaker's sentences, and a note of each annotation that belongs to none."""
+    """Each speaker's sentences, and a note of each annotation that is not used."""
     tracks = [
         Track(tier, _mark(tier, choice.transcription), _sentences(tier, "transcription"))
         for tier in document.pick(choice.transcription)
@@ -61,7 +62,7 @@ def read_tracks(
     voices = Counter(track.tier.recordings for track in tracks)
     if max(voices.values(), default=0) > 1:
         tracks = [replace(t, mark=t.mark or t.tier.participant or t.tier.name) for t in tracks]
-    strays = []
+    strays = [note for drafts in read_drafts(document) for note in _add_drafts(drafts, tracks)]
     for role in TIMED_ROLES:
         for tier in document.pick(patterns := getattr(choice, role)):
             owners = _owners(tier, _mark(tier, patterns), tracks)
@@ -74,8 +75,37 @@ def read_tracks(
                     sentence.timed.setdefault(role, []).append(span)
                 elif role != "silences" and not is_no_speech(span.text, conventions):
                     text = tidy(span.text)[:60]
-                    strays.append(f'"{text}" at {span.start_s:g} s on {tier.name}')
+                    strays.append(
+                        f'"{text}" at {span.start_s:g} s on {tier.name} lies in no sentence'
+                    )
     return tracks, strays
+
+
+def _add_drafts(drafts: DraftTier, tracks: list[Track]) -> list[str]:
+    """A corrected draft is the text of a sentence that has none. Any other only marks a sentence.
+
+    Returns a note of each corrected one that is not used.
+    """
+    owners = _owners(drafts.tier, drafts.mark, tracks)
+    for sentence in (sentence for track in owners for sentence in track.sentences):
+        span = sentence.start_s, sentence.end_s
+        sentence.transcription = sentence.transcription or drafts.text_over(span)
+    free = []
+    unused = []
+    for draft in drafts.drafts:
+        near = [track.sentences[k] for track in owners for k in track.overlapping(draft)]
+        if not any(_mostly_shared(sentence, draft) for sentence in near):
+            free.append(Sentence(draft.start_s, draft.end_s, draft.text))
+        elif not any(draft.text in sentence.transcription for sentence in near):
+            unused.append(
+                f'the corrected draft "{draft.text[:60]}" at {draft.start_s:g} s is not used, as '
+                "its sentence has a text of yours, other edges, or a draft that is not corrected"
+            )
+    if len(owners) == 1:
+        owners[0].sentences = sorted([*owners[0].sentences, *free], key=lambda own: own.start_s)
+    elif free:
+        tracks.append(Track(drafts.tier, drafts.mark, free))
+    return unused
 
 
 def _add_translations(document: Document, choice: TierChoice, tracks: list[Track]) -> None:

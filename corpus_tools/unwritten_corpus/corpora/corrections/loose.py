@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from unwritten_corpus.annotations.document import Annotation, AnnotationTier, Document
-from unwritten_corpus.annotations.export_record import ExportRecord, check_number
+from unwritten_corpus.annotations.draft_tiers import read_drafts
+from unwritten_corpus.annotations.export_record import ExportRecord, check_number, read_records
 from unwritten_corpus.annotations.new_tiers import Seconds
 from unwritten_corpus.corpora.base import TierChoice
 from unwritten_corpus.corpora.corrections.edits import SAME_TIME_S, ExportedTiers, by_speaker
@@ -89,7 +90,25 @@ def loose_sentences(
             sentences.append(
                 LooseSentence(record, span, tidy(text.text), tidy(" ".join(said)), tiers)
             )
-    return _one_to_one(sentences, strays)
+    return _one_to_one([*_with_drafts(sentences, document, speakers)], strays)
+
+
+def _with_drafts(
+    sentences: Sequence[LooseSentence], document: Document, speakers: dict[str, ExportedTiers]
+) -> Iterator[LooseSentence]:
+    """A corrected draft is the text of a sentence that has none, which in Praat is no interval."""
+    drafted = {}
+    for drafts in (own for own in read_drafts(document) if own.mark in speakers):
+        tiers = speakers[drafts.mark]
+        for note in tiers.notes():
+            span = note.start_s, note.end_s
+            for record in read_records(note.text):
+                if len(record.origin) == 5 and (text := drafts.text_over(span)):
+                    drafted[record] = LooseSentence(record, span, text, "", tiers)
+    for sentence in sentences:
+        draft = drafted.pop(sentence.record, sentence)
+        yield replace(sentence, text=sentence.text or draft.text)
+    yield from drafted.values()
 
 
 def _one_to_one(

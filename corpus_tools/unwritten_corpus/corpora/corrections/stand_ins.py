@@ -12,6 +12,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from unwritten_corpus.annotations.document import Annotation
+from unwritten_corpus.annotations.draft_tiers import read_drafts
 from unwritten_corpus.annotations.export_record import check_number, is_export, read_records
 from unwritten_corpus.annotations.reading import read_document
 from unwritten_corpus.corpora.base import TierChoice
@@ -102,7 +103,7 @@ def find_versions(recordings: Mapping[Path, Sequence[Path]], encoding: str) -> l
 
 
 def n_corrected(path: Path, encoding: str) -> int:
-    """How many words the user has corrected in an export, in this round or an earlier one."""
+    """How many words and drafts the user has corrected in an export, in any round."""
     return _outline(path, encoding).n_corrected
 
 
@@ -153,13 +154,14 @@ def _read_outline(path: Path, _signature: str, encoding: str) -> _Outline:
     with suppress(InputError):
         document = read_document(path, encoding)
         own = (span for tier in document.tiers if not tier.is_ours for span in tier.filled)
+        corrected = [draft for drafts in read_drafts(document) for draft in drafts.corrected]
         speakers = by_speaker(document, TierChoice()).values()
         notes = (note for speaker in speakers for note in speaker.notes())
         records = [record for note in notes for record in read_records(note.text)]
         return _Outline(
-            frozenset((_span_ms(annotation), tidy(annotation.text)) for annotation in own),
+            frozenset((_span_ms(span), tidy(span.text)) for span in (*own, *corrected)),
             frozenset((record.start_ms, record.end_ms) for record in records),
-            sum(speaker.n_corrected() for speaker in speakers),
+            len(corrected) + sum(speaker.n_corrected() for speaker in speakers),
             frozenset(record.origin for record in records),
         )
     return _Outline()

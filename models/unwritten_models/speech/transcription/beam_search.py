@@ -1,6 +1,7 @@
 """CTC prefix beam search (Hannun et al. 2014), with the language model and the word list."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -10,7 +11,6 @@ from unwritten_models.speech.transcription.language_model import (
     NO_NODE,
     ROOT,
     LanguageModel,
-    Numbers,
     WordList,
     child,
     follow,
@@ -29,9 +29,19 @@ _BEHIND = 14.0
 """A text is given up once it is this far behind the best."""
 _NEVER = -1e30
 
-# What is known of each text in the beam. `_TEXT` is a hash of its symbols.
-_TEXT, _LAST, _CONTEXT, _WORD, _TRAIL = range(5)
-_ENDS_BLANK, _ENDS_SYMBOL, _PRIOR = range(3)
+_TEXT = np.dtype(
+    [
+        ("name", np.int64),  # A hash of its symbols.
+        ("last", np.int64),  # Its last symbol.
+        ("step", np.int64),  # Where it ends in the trail.
+        ("context", np.int64),  # Its node in the language model.
+        ("word", np.int64),  # Its last word's node in the word list.
+        ("ends_blank", np.float64),  # Its log-probability by sound, if the last frame is a blank.
+        ("ends_symbol", np.float64),  # And if it is not.
+        ("prior", np.float64),  # What `Weights` add.
+    ]
+)
+_STEP = np.dtype([("symbol", np.int32), ("before", np.int32)])
 
 
 class Weights(NamedTuple):
@@ -62,100 +72,128 @@ def search(
 ) -> list[Candidate]:
     """The likeliest texts, the best first."""
     as_floats = Weights(*map(float, weights))
-    scores, ends, trail = _search(np.ascontiguousarray(log_probs), language, words, as_floats, beam)
+    texts, trail = _search(np.ascontiguousarray(log_probs), language, words, as_floats, beam)
+    scores = np.logaddexp(texts["ends_blank"], texts["ends_symbol"]) + texts["prior"]
     shares = np.exp(scores - np.logaddexp.reduce(scores))
+    steps = trail.tolist()
     order = np.argsort(-scores, kind="stable")
-    return [Candidate(_read(trail, ends[k]).tolist(), float(shares[k])) for k in order]
+    return [Candidate(_read(steps, int(texts["step"][k])), float(shares[k])) for k in order]
+
+
+def _read(steps: Sequence[tuple[int, int]], last: int) -> list[int]:
+    symbols = []
+    while last:
+        symbol, last = steps[last]
+        symbols.append(symbol)
+    return symbols[::-1]
 
 
 @numba.njit(cache=True)
 def _search(
     log_probs: LogProbs, language: LanguageModel, words: WordList, weights: Weights, beam: int
-) -> tuple[NDArray[np.float64], NDArray[np.int64], Numbers]:
-    """Each text's score and its end in the trail, whose rows are a symbol and the row before."""
-    room = beam * (_MOST_TRIED + 1)
-    texts, scores = np.zeros((room, 5), np.int64), np.zeros((room, 3))
-    trail = np.zeros((1 + beam * len(log_probs), 2), np.int32)
+) -> tuple[NDArray[np.void], NDArray[np.void]]:
+    """The last beam, and the trail that its texts are read from.
+
+    It is all loops, since numba takes seconds to compile each operation on whole arrays.
+    """
+    texts = np.zeros(beam * (_MOST_TRIED + 1), _TEXT)
+    earlier = np.zeros(beam, _TEXT)
+    trail = np.zeros(1 + beam * len(log_probs), _STEP)
     # A text starts as if after a gap, so that it cannot start with one.
-    texts[0, _LAST], texts[0, _CONTEXT] = GAP, follow(language, ROOT, BLANK)[1]
-    scores[0, _ENDS_SYMBOL] = _NEVER
-    n_kept = n_rows = 1
-    for frame in log_probs:
-        ended_blank = scores[:n_kept, _ENDS_BLANK].copy()
-        heard = np.logaddexp(ended_blank, scores[:n_kept, _ENDS_SYMBOL])
+    earlier[0].last = GAP
+    earlier[0].context = follow(language, ROOT, BLANK)[1]
+    earlier[0].ends_symbol = _NEVER
+    n_kept = n_steps = 1
+    for t in range(len(log_probs)):
+        frame = log_probs[t]
         for k in range(n_kept):
-            scores[k, _ENDS_BLANK] = heard[k] + frame[BLANK]
+            old = earlier[k]
+            texts[k] = old
+            texts[k].ends_blank = _heard(old) + frame[BLANK]
             # Two gaps are one, whatever lies between them.
-            held = heard[k] if texts[k, _LAST] == GAP else scores[k, _ENDS_SYMBOL]
-            scores[k, _ENDS_SYMBOL] = held + frame[texts[k, _LAST]]
+            held = _heard(old) if old.last == GAP else old.ends_symbol
+            texts[k].ends_symbol = held + frame[old.last]
 
         n_texts = n_kept
-        likely = 1 + np.flatnonzero(frame[1:] > _LEAST_LOG_PROB)
-        for symbol in likely[np.argsort(-frame[likely])[:_MOST_TRIED]]:
+        for symbol in _likeliest(frame[1:].astype(np.float64), _MOST_TRIED, _LEAST_LOG_PROB):
+            symbol += 1
             for k in range(n_kept):
-                is_repeat = symbol == texts[k, _LAST]
-                if is_repeat and symbol == GAP:
+                old = earlier[k]
+                if symbol == old.last and symbol == GAP:
                     continue
-                sound = frame[symbol] + (ended_blank[k] if is_repeat else heard[k])
-                text = texts[k, _TEXT] * 6364136223846793005 + symbol
+                sound = frame[symbol] + (old.ends_blank if symbol == old.last else _heard(old))
+                name = old.name * 6364136223846793005 + symbol
                 same = 0
-                while same < n_kept and texts[same, _TEXT] != text:
+                while same < n_kept and texts[same].name != name:
                     same += 1
                 if same < n_kept:
-                    scores[same, _ENDS_SYMBOL] = np.logaddexp(scores[same, _ENDS_SYMBOL], sound)
+                    texts[same].ends_symbol = np.logaddexp(texts[same].ends_symbol, sound)
                     continue
-                prior, context, word = _extend(language, words, weights, texts[k], symbol)
-                texts[n_texts] = text, symbol, context, word, texts[k, _TRAIL]
-                scores[n_texts] = _NEVER, sound, scores[k, _PRIOR] + prior
+                texts[n_texts] = old
+                new = texts[n_texts]
+                _extend(language, words, weights, new, symbol)
+                new.name, new.ends_blank, new.ends_symbol = name, _NEVER, sound
                 n_texts += 1
 
-        totals = _totals(scores[:n_texts])
-        best = np.argsort(-totals)[:beam]
-        best = best[totals[best] > totals[best[0]] - _BEHIND]
-        for k in best[best >= n_kept]:
-            trail[n_rows, 0], trail[n_rows, 1] = texts[k, _LAST], texts[k, _TRAIL]
-            texts[k, _TRAIL] = n_rows
-            n_rows += 1
+        totals = np.empty(n_texts)
+        top = -np.inf
+        for k in range(n_texts):
+            totals[k] = _heard(texts[k]) + texts[k].prior
+            top = max(top, totals[k])
+        best = _likeliest(totals, beam, top - _BEHIND)
+        for place in range(len(best)):
+            text = texts[best[place]]
+            if best[place] >= n_kept:
+                trail[n_steps].symbol, trail[n_steps].before = text.last, text.step
+                text.step = n_steps
+                n_steps += 1
+            earlier[place] = text
         n_kept = len(best)
-        texts[:n_kept], scores[:n_kept] = texts[best], scores[best]
 
     for k in range(n_kept):
-        # A gap at the end parts no words.
-        scores[k, _PRIOR] -= (weights.symbol + weights.word) * (texts[k, _LAST] == GAP)
-        scores[k, _PRIOR] += _extend(language, words, weights, texts[k], BLANK)[0]
-    return _totals(scores[:n_kept]), texts[:n_kept, _TRAIL].copy(), trail
+        text = earlier[k]
+        if text.last == GAP:
+            # A gap at the end parts no words.
+            text.prior -= weights.symbol + weights.word
+            text.step = trail[text.step].before
+        _extend(language, words, weights, text, BLANK)
+    return earlier[:n_kept], trail[:n_steps]
 
 
 @numba.njit(cache=True)
 def _extend(
-    language: LanguageModel, words: WordList, weights: Weights, text: NDArray[np.int64], symbol: int
-) -> tuple[float, int, int]:
-    """What a further symbol adds to a text's prior, and its nodes in the two tries after it."""
-    log_prob, context = follow(language, text[_CONTEXT], symbol)
-    word = text[_WORD]
+    language: LanguageModel, words: WordList, weights: Weights, text: Any, symbol: int
+) -> None:
+    """Add a symbol to a text's prior, and move on in the two tries."""
+    log_prob, text.context = follow(language, text.context, symbol)
     # A new word pays as soon as it leaves the list, so that rivals are compared fairly.
     if symbol in (GAP, BLANK):
         after = ROOT
-        is_new = word > ROOT and words.count[word] == 0
+        is_new = text.word > ROOT and words.uses[text.word] == 0
     else:
-        after = child(words.first_child, words.symbol, word, symbol)
-        is_new = word != NO_NODE and after == NO_NODE
+        after = child(words.first_child, words.symbol, text.word, symbol)
+        is_new = text.word != NO_NODE and after == NO_NODE
     bonus = weights.symbol + weights.word * (symbol == GAP) + weights.new_word * is_new
-    return weights.language * log_prob + bonus, context, after
+    text.prior += weights.language * log_prob + bonus
+    text.last, text.word = symbol, after
 
 
 @numba.njit(cache=True)
-def _totals(scores: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.logaddexp(scores[:, _ENDS_BLANK], scores[:, _ENDS_SYMBOL]) + scores[:, _PRIOR]
+def _heard(text: Any) -> float:
+    return np.logaddexp(text.ends_blank, text.ends_symbol)
 
 
 @numba.njit(cache=True)
-def _read(trail: Numbers, row: int) -> Numbers:
-    """A gap at the end is dropped."""
-    if row and trail[row, 0] == GAP:
-        row = trail[row, 1]
-    symbols = []
-    while row:
-        symbols.append(trail[row, 0])
-        row = trail[row, 1]
-    return np.array(symbols[::-1], np.int32)
+def _likeliest(scores: NDArray[np.float64], most: int, least_score: float) -> NDArray[np.int64]:
+    """The places of the highest scores, the highest first."""
+    best = np.empty(most + 1, np.int64)
+    n_best = 0
+    for k in range(len(scores)):
+        if scores[k] > least_score:
+            place = n_best
+            while place and scores[best[place - 1]] < scores[k]:
+                best[place] = best[place - 1]
+                place -= 1
+            best[place] = k
+            n_best = min(n_best + 1, most)
+    return best[:n_best]

@@ -122,7 +122,7 @@ class Decoder:
         node = ROOT
         for symbol in word:
             node = child(self.words.first_child, self.words.symbol, node, symbol)
-        return 0 if node == NO_NODE else int(self.words.count[node])
+        return 0 if node == NO_NODE else int(self.words.uses[node])
 
 
 def _words_of(candidate: Candidate) -> set[tuple[int, ...]]:

@@ -54,14 +54,12 @@ def symbols_to_json(symbols: Symbols) -> dict[str, Any]:
 
 
 def symbols_from_json(stored: Mapping[str, Any]) -> Symbols:
-    written = stored["conventions"]
-    changes = tuple(map(tuple, written["changes"]))
     return Symbols(
         tuple(stored["signs"]),
         tuple(stored["boundaries"]),
         dict(stored["typed"]),
         stored["apostrophe"],
-        Conventions(tuple(written["alphabet"]), changes, written["keeps_case"]),
+        Conventions.from_json(stored["conventions"]),
     )
 
 

@@ -36,7 +36,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Fitting:
-    """`effort` multiplies the epochs. With `checkpoints`, a folder, work that was stopped resumes."""
+    """`effort` multiplies the epochs. Stopped work resumes from the folder `checkpoints`."""
 
     division: Division
     read: Callable[[str], Features]

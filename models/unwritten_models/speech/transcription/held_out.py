@@ -1,5 +1,6 @@
 """Which transcribed utterances a transcriber learns from, and which it is tried on."""
 
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -31,6 +32,12 @@ class Example:
     def sentence(self) -> str:
         """Equal for two readings of a sentence, however they are spaced and punctuated."""
         return "".join(letter for word in self.words for letter in word.letters)
+
+    @property
+    def is_learnable(self) -> bool:
+        """Not if it spells nothing, or far more than could be said in the time."""
+        n_signs = sum(1 + len(unicodedata.normalize("NFD", word.form)) for word in self.words)
+        return bool(self.sentence) and n_signs <= self.n_frames
 
 
 @dataclass(frozen=True)

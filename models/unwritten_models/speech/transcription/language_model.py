@@ -33,11 +33,11 @@ class LanguageModel(NamedTuple):
 
 
 class WordList(NamedTuple):
-    """A node is the start of a word. `count` says how often it was a whole word."""
+    """A node is the start of a word. `uses` says how often it was a whole word."""
 
     first_child: Numbers  # (nodes + 1,)
     symbol: Numbers
-    count: Numbers
+    uses: Numbers
 
 
 def learn_language(

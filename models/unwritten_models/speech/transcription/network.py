@@ -1,7 +1,8 @@
 """The network that gives each 20 ms a probability for each symbol.
 
 The encoder has heard the whole utterance, so a few convolutions over 40 ms steps are enough. They
-read a batch as one long row with pauses in it, and so no time goes on padding.
+read a batch as one long row with pauses in it, and so no time goes on padding. They are
+so small that they stay on one core of the CPU, where a run gives the same weights each time.
 """
 
 from collections.abc import Iterable
@@ -73,7 +74,7 @@ class Network(nn.Module):
 
     def centred(self, features: Features) -> Features:
         """Less their mean, which is mostly the speaker's and the room's."""
-        total = features.sum(axis=0) + _PRIOR_FRAMES * self.mean.cpu().numpy()
+        total = features.sum(axis=0) + _PRIOR_FRAMES * self.mean.numpy()
         return np.asarray(features - total / (len(features) + _PRIOR_FRAMES))
 
     def forward(self, frames: Tensor) -> Tensor:
@@ -89,8 +90,8 @@ class Network(nn.Module):
         """`(frames, symbols)` for one utterance."""
         after = PAUSE_FRAMES + -len(features) % STEP_FRAMES
         padded = np.pad(self.centred(features), [(PAUSE_FRAMES, after), (0, 0)])
-        log_probs = self.eval()(torch.from_numpy(padded).to(self.mean))
-        return np.asarray(log_probs[PAUSE_FRAMES:-after].cpu().numpy())
+        log_probs = self.eval()(torch.from_numpy(padded).float())
+        return np.asarray(log_probs[PAUSE_FRAMES:-after].numpy())
 
 
 class _Block(nn.Module):
@@ -115,7 +116,7 @@ class _Block(nn.Module):
 def _obscured(steps: Tensor) -> Tensor:
     """With another utterance faintly mixed in, and some short stretches gone."""
     babble = _MOST_BABBLE * float(torch.rand(())) * steps.detach().roll(len(steps) // 2, dims=0)
-    starts = (torch.rand(1, len(steps)) < _MASK_STARTS).to(steps)
+    starts = (torch.rand(1, len(steps)) < _MASK_STARTS).float()
     masked = functional.max_pool1d(starts, _MASK_STEPS, stride=1, padding=_MASK_STEPS // 2)
     return (steps + babble) * (1 - masked.T)
 
@@ -125,10 +126,10 @@ def _dropped(values: Tensor) -> Tensor:
     if values.numel() > _POOL_SIZE // 2:
         return functional.dropout(values, _DROPOUT)
     first = int(torch.randint(_POOL_SIZE // 2, ()))
-    return values * _pool(values.device)[first : first + values.numel()].view(values.shape)
+    return values * _pool()[first : first + values.numel()].view(values.shape)
 
 
 @cache
-def _pool(device: torch.device) -> Tensor:
+def _pool() -> Tensor:
     draws = torch.rand(_POOL_SIZE, generator=torch.Generator().manual_seed(0))
-    return ((draws > _DROPOUT) / (1 - _DROPOUT)).to(device)
+    return (draws > _DROPOUT) / (1 - _DROPOUT)

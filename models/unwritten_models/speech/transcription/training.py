@@ -13,7 +13,6 @@ from torch.nn import functional
 
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.progress import Progress, log
-from unwritten_models.devices import torch_device
 from unwritten_models.sign.tensor_files import load_tensors, save_tensors
 from unwritten_models.speech.transcription.augmenting import Batch, Said, augmented
 from unwritten_models.speech.transcription.best_path import frames_needed, symbol_frames
@@ -22,12 +21,15 @@ from unwritten_models.speech.transcription.symbols import UNSPELT
 
 _EPOCHS_OF_ONE_MINUTE = 180
 _MOST_EPOCHS = 50
-_BATCH_FRAMES = 1500
+_MOST_BATCH_FRAMES = 1500
+_FEWEST_STEPS = 400
+"""Batches are smaller where there would be fewer than this in all."""
 _LEARNING_RATE = 3e-3
 _WEIGHT_DECAY = 0.05
 _WARM_UP = 0.08
 _UNSPLICED = 0.2
-"""The share of a new network's epochs after which it can say where each symbol is."""
+_LOSS_TO_SPLICE = 1.2
+"""After this share of its epochs, and under this loss, a network knows where each symbol is."""
 _SAMPLE_FRAMES = 40_000
 _UNSPELT_LOG_PROB = -1.0
 
@@ -51,7 +53,7 @@ def new_network(lessons: Sequence[Lesson], read: Read, n_symbols: int) -> Networ
     network = Network(read(lessons[0].name).shape[1], n_symbols)
     every = -(-sum(lesson.n_frames for lesson in lessons) // _SAMPLE_FRAMES)
     network.adapt(read(lesson.name) for lesson in lessons[::every])
-    return network.to(torch_device())
+    return network
 
 
 def train(
@@ -63,20 +65,23 @@ def train(
     *,
     is_trained: bool = False,
 ) -> list[float]:
-    """Returns each epoch's loss. A run that resumes from `checkpoint` ends with the same weights."""
+    """Returns each epoch's loss. To resume from `checkpoint` changes nothing in the result."""
     optimizer = torch.optim.AdamW(
         network.parameters(), betas=(0.9, 0.98), weight_decay=_WEIGHT_DECAY, fused=True
     )
     losses, cuts = _resume(checkpoint, network, optimizer)
-    first_spliced = 0 if is_trained else math.ceil(_UNSPLICED * epochs)
+    n_frames = sum(lesson.n_frames for lesson in lessons)
+    batch_frames = min(math.ceil(epochs * n_frames / _FEWEST_STEPS), _MOST_BATCH_FRAMES)
+    top_rate = _LEARNING_RATE / 2 if is_trained else _LEARNING_RATE
     progress = Progress("epochs of the transcriber", epochs - len(losses))
     for epoch in range(len(losses), epochs):
-        if epoch == first_spliced:
+        has_learned = epoch >= _UNSPLICED * epochs and losses[-1] < _LOSS_TO_SPLICE
+        if not len(cuts) and (is_trained or has_learned):
             cuts = np.concatenate([_cuts(network, read(own.name), own.target) for own in lessons])
         by_lesson = np.split(cuts, np.cumsum([len(own.target) + 1 for own in lessons])[:-1])
         rng = np.random.default_rng([epoch, is_trained])
         torch.manual_seed(int(rng.integers(2**62)))
-        batches = [*_batches(lessons, rng)]
+        batches = [*_batches(lessons, batch_frames, rng)]
         network.train()
         total = 0.0
         for number, batch in enumerate(batches):
@@ -87,7 +92,7 @@ def train(
                 for k in batch
             ]
             done = (epoch + (number + 0.5) / len(batches)) / epochs
-            rate = _LEARNING_RATE * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+            rate = top_rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
             total += _step(network, optimizer, augmented(said, rng), rate)
         losses.append(total / len(batches))
         if checkpoint:
@@ -96,15 +101,16 @@ def train(
     return losses
 
 
-def _batches(lessons: Sequence[Lesson], rng: np.random.Generator) -> Iterator[list[int]]:
+def _batches(
+    lessons: Sequence[Lesson], n_frames: int, rng: np.random.Generator
+) -> Iterator[list[int]]:
     order = rng.permutation(len(lessons))
-    numbers = np.cumsum([lessons[k].n_frames for k in order]) // _BATCH_FRAMES
+    numbers = np.cumsum([lessons[k].n_frames for k in order]) // n_frames
     return (part.tolist() for part in np.split(order, 1 + np.flatnonzero(np.diff(numbers))))
 
 
 def _step(network: Network, optimizer: torch.optim.Optimizer, batch: Batch, rate: float) -> float:
-    # torch's CTC gradient on a GPU is not the same from run to run, and this one is small.
-    log_probs = network(torch.from_numpy(batch.frames).to(network.mean)).cpu()
+    log_probs = network(torch.from_numpy(batch.frames))
     # Unspelt speech is a further symbol, which fits any sound equally well.
     log_probs = functional.pad(log_probs, (0, 1), value=_UNSPELT_LOG_PROB)
     targets = torch.from_numpy(np.concatenate(batch.targets))

@@ -9,6 +9,8 @@ from typing import Any, Self
 import numpy as np
 import torch
 
+from unwritten_corpus.media.audio import Samples, log_mel
+from unwritten_models.speech.encoders.cepstra import cepstra
 from unwritten_models.speech.transcription import files
 from unwritten_models.speech.transcription.beam_search import LogProbs, Weights
 from unwritten_models.speech.transcription.decoding import N_CLUES, Calibration, Decoder, Draft
@@ -37,7 +39,7 @@ class Transcriber:
         return of_letters(self.network.log_probs(features), self.symbols)
 
     def save(self, folder: Path, notes: Mapping[str, Any]) -> None:
-        weights = {name: own.cpu().numpy() for name, own in self.network.state_dict().items()}
+        weights = {name: own.numpy() for name, own in self.network.state_dict().items()}
         np.savez(folder / files.NETWORK, allow_pickle=False, **weights)
         np.savez_compressed(
             folder / files.TEXT,
@@ -52,7 +54,7 @@ class Transcriber:
         files.write_description(folder, {**notes, **description})
 
     @classmethod
-    def load(cls, folder: Path, device: torch.device | None = None) -> Self:
+    def load(cls, folder: Path) -> Self:
         description = files.read_description(folder)
         symbols = files.read_symbols(folder)
         arrays = files.read_arrays(folder / files.NETWORK)
@@ -67,7 +69,14 @@ class Transcriber:
                 raise ValueError(f"its files do not match {files.DESCRIPTION}")
             targets = [own.tolist() for own in np.split(text["symbols"], text["ends"][:-1])]
             decoder = new_decoder(symbols, targets, Weights(**description["weights"]), calibration)
-        return cls(network.to(device).eval(), decoder, targets)
+        return cls(network, decoder, targets)
+
+
+def cepstral_features(samples: Samples) -> Features:
+    """In place of an encoder's: the cepstra of two 10 ms frames side by side."""
+    frames = cepstra(log_mel(samples))
+    paired = np.pad(frames, [(0, len(frames) % 2), (0, 0)], mode="edge")
+    return paired.reshape(-1, 2 * frames.shape[1])
 
 
 def new_decoder(

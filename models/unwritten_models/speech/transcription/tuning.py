@@ -86,7 +86,7 @@ def _cost(decoder: Decoder, weights: Weights, sample: Sample) -> int:
 
 
 def _judged(decoder: Decoder, sample: Sample) -> Iterator[NDArray[np.float64]]:
-    """For each word heard: its clues, whether it is right, its share of right letters, its length."""
+    """For each word: its clues, whether it is right, its share of right letters, its length."""
     heard = decoder.hear(sample.log_probs)
     forms = [decoder.symbols.form(word.symbols) for word in heard]
     wrong = {e.src_pos for e in Levenshtein.editops(forms, sample.forms) if e.tag != "insert"}
