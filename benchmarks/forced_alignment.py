@@ -1,9 +1,10 @@
 """How far the forced aligner can be trusted, on the data in UNWRITTEN_TEST_DATA.
 
     python benchmarks/forced_alignment.py [griko] [review] [phones] [chapters] [hour] [--tuning]
+        [--encoder NAME]
 
 Killkan's figures are on chapters 4 to 9, or with --tuning on chapters 1 to 3. The hour is run in
-a process of its own, for its peak memory.
+a process of its own, for its peak memory. With --encoder cepstra, nothing is downloaded or encoded.
 """
 
 import argparse
@@ -15,7 +16,7 @@ import tempfile
 import time
 from contextlib import closing
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,8 @@ from unwritten_corpus.media import audio
 from unwritten_corpus.pauses import find_speech
 from unwritten_corpus.records import WORD_TIER, tier
 from unwritten_corpus.spelling import Conventions, written_words
+from unwritten_models.speech.encoders.pretrained import load_encoder
+from unwritten_models.speech.encoders.record import CEPSTRA, DEFAULT_ENCODER, find_encoder
 from unwritten_models.speech.forced.layout import least_frames
 from unwritten_models.speech.forced.long_texts import time_text
 from unwritten_models.speech.forced.model import fit, fit_and_time
@@ -36,14 +39,34 @@ from unwritten_models.speech.forced.sentences import Transcribed
 
 DATA = Path(os.environ.get("UNWRITTEN_TEST_DATA", "../shared")) / "data"
 NEAR_FRAMES = 25
+ENCODER = DEFAULT_ENCODER
 
 
 def spelt(text):
     return [word.letters for word in written_words(text, Conventions())]
 
 
-def utterance(log_mel, text):
-    return Transcribed(log_mel, tuple(find_speech(log_mel)), text)
+@cache
+def encoder():
+    return load_encoder(find_encoder(ENCODER)) if ENCODER != CEPSTRA else None
+
+
+def utterance(samples, text):
+    """It is encoded when its features are first read."""
+    log_mel = audio.log_mel(samples)
+    encoded = cache(partial(encoder().encode, samples)) if encoder() else None
+    return Transcribed(log_mel, tuple(find_speech(log_mel)), text, encoded=encoded)
+
+
+def joined(utterances, text):
+    """End to end, each cut to a whole number of the encoder's rows."""
+    log_mel = np.vstack([u.log_mel[: len(u.log_mel) // 2 * 2] for u in utterances])
+
+    def encoded():
+        return np.vstack([u.encoded()[: len(u.log_mel) // 2] for u in utterances])
+
+    speech = tuple(find_speech(log_mel))
+    return Transcribed(log_mel, speech, text, encoded=encoded if encoder() else None)
 
 
 def recording_of(number):
@@ -61,8 +84,12 @@ def chapter(number):
     log_mel = audio.whole_log_mel(recording_of(number))
     sentences = sentences_of(number)
     spans = [(round(100 * s.start_s), round(100 * s.end_s)) for s in sentences]
-    cut = zip(spans, sentences, strict=True)
-    return log_mel, spans, [utterance(log_mel[a:b], spelt(s.text)) for (a, b), s in cut]
+    with closing(audio.AudioReader()) as reader:
+        utterances = [
+            utterance(reader.read(recording_of(number), a / 100, b / 100), spelt(s.text))
+            for (a, b), s in zip(spans, sentences, strict=True)
+        ]
+    return log_mel, spans, utterances
 
 
 @cache
@@ -74,7 +101,7 @@ def griko_corpus():
     times = tier(corpus.times, WORD_TIER)
     return [
         (
-            utterance(audio.log_mel(audio.read_audio(source.root / u.media)), spelt(texts[u.id])),
+            utterance(audio.read_audio(source.root / u.media), spelt(texts[u.id])),
             u.split,
             [word.frames for word in times[u.id] if spelt(word.label)],
         )
@@ -155,7 +182,7 @@ def words_kept(corpus):
     changed = list(corpus)
     lengthened = range(0, len(corpus) - 6, 30)
     for k in lengthened:
-        changed[k] = utterance(np.vstack([u.log_mel for u in corpus[k : k + 6]]), corpus[k].text)
+        changed[k] = joined(corpus[k : k + 6], corpus[k].text)
     timed = fit_and_time(changed)
     return [timed[k].words[-1].span[1] <= len(corpus[k].log_mel) + NEAR_FRAMES for k in lengthened]
 
@@ -165,8 +192,8 @@ def phones(_):
         corpus, annotated = [], []
         for path in sorted(folder.glob("*.TextGrid")):
             spans = read_document(path, "").pick(["phones"])[0].filled
-            log_mel = audio.log_mel(audio.read_audio(path.with_suffix(".flac")))
-            corpus.append(utterance(log_mel, [[span.text for span in spans]]))
+            samples = audio.read_audio(path.with_suffix(".flac"))
+            corpus.append(utterance(samples, [[span.text for span in spans]]))
             annotated += [*(span.start_s for span in spans), spans[-1].end_s]
         edges = []
         for timed in fit_and_time(corpus):
@@ -180,10 +207,16 @@ def phones(_):
 
 
 def chapters(numbers):
-    """Three of them. The model of each is fitted to the other two."""
+    """Three of them. The model of each is fitted to the other two.
+
+    Sentences are found by cepstra whatever the encoder, so none is used here.
+    """
+
+    def plain(numbers):
+        return [replace(u, encoded=None) for number in numbers for u in chapter(number)[2]]
+
     numbers = numbers[-3:]
-    corpus = [u for number in numbers for u in chapter(number)[2]]
-    one_by_one = iter(fit_and_time(corpus))
+    one_by_one = iter(fit_and_time(plain(numbers)))
     results = {}
     for k, number in enumerate(numbers):
         log_mel, spans, utterances = chapter(number)
@@ -193,7 +226,7 @@ def chapters(numbers):
             for (a, _), own in zip(spans, words, strict=True)
         ]
         others = [numbers[(k + n) % len(numbers)] for n in (1, 2)]
-        model, _ = fit([u for other in others for u in chapter(other)[2]])
+        model, _ = fit(plain(others))
         texts = [u.text for u in utterances]
         cases = {
             "as it is": (log_mel, texts, [start for start, _ in spoken]),
@@ -264,7 +297,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--tuning", action="store_true")
+    parser.add_argument("--encoder", default=ENCODER)
     arguments = parser.parse_args()
+    ENCODER = arguments.encoder
     for part in arguments.parts:
         started_s = time.process_time()
         parts[part]([1, 2, 3] if arguments.tuning else [4, 5, 6, 7, 8, 9])

@@ -45,14 +45,13 @@ path = "field"
 speech_encoder = "whisper"
 tiers.transcription = "tx"
 tiers.translation = "ft"
-alignment.systems = []
+alignment.systems = ["best", "dtw-em-pretrained", "neural-pretrained"]
 words.systems = []
 
 [corpora.told]
 format = "text"
 path = "told"
 speech_encoder = "cepstra"
-alignment.systems = []
 
 [corpora.signs]
 format = "table"

@@ -1,7 +1,7 @@
 """Aligning speech to its translation, and to its transcription."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from unwritten_assets.common.score_tables import publish_scores, speech_columns
@@ -25,7 +25,7 @@ from unwritten_corpus.records import (
     tier,
 )
 from unwritten_corpus.segments import Link
-from unwritten_corpus.spelling import Conventions, translation_words, written_words
+from unwritten_corpus.spelling import Conventions, is_unspaced, translation_words, written_words
 from unwritten_models.speech.aligners.proportional import share_out
 from unwritten_models.speech.inputs import Alignment
 from unwritten_models.speech.protocols import Aligner
@@ -46,16 +46,53 @@ class WordAlignment(Table[RatedInterval]):
 Aligned = Links | ForcedTimes | WordAlignment
 
 
+@dataclass(frozen=True)
+class ByEar:
+    """The one row of `alignment_scope`."""
+
+    is_needed: bool
+    """Whether any translation has no written words to be aligned through."""
+
+
+class AlignmentScope(Table[ByEar]):
+    row = ByEar
+
+
+@recipe("alignment", makes=AlignmentScope, version=1)
+def alignment_scope(
+    step: Step,
+    transcriptions: Transcriptions,
+    translations: WrittenTranslations,
+    *,
+    conventions: Conventions,
+) -> Outcome:
+    """Whether anything is aligned by ear: not if all that is translated is also transcribed.
+
+    To align by ear even then, set `alignment.systems`.
+    """
+    written = inputs.written(step, transcriptions, conventions)
+    is_needed = any(
+        row.positions and row.utterance_id not in written for row in step.read(translations)
+    )
+    is_needed |= is_unspaced([row.text for row in step.read(transcriptions)])
+    step.write(ByEar, [ByEar(is_needed)])
+    return Outcome()
+
+
 @recipe("alignment", makes=Links, version=3)
 def alignment(
     step: Step,
     sound: Sound,
     translations: WrittenTranslations | None,
     silences: GoldSilences | None,
+    scope: AlignmentScope | None = None,
     *,
     system: Aligner,
     seeds: Sequence[int],
 ) -> Outcome:
+    if not all(row.is_needed for row in step.read(scope)):
+        step.write(Link, [])
+        return Outcome({"not run": "all that is translated is aligned through its transcription"})
     corpus = inputs.spoken(step, sound, translations, silences)
     words = inputs.translated(step, translations)
     links = []

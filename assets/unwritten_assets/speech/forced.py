@@ -1,7 +1,7 @@
 """Fitting the forced aligner to a corpus, and timing its transcriptions with it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,6 +13,7 @@ from unwritten_assets.speech.anchors import anchors
 from unwritten_assets.speech.audio import Sound
 from unwritten_assets.speech.corpus import Transcriptions
 from unwritten_assets.speech.corrections import Corrections
+from unwritten_assets.speech.encoded import encoder_record
 from unwritten_assets.speech.gold import ForcedTimes, GoldTimes
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import (
@@ -92,6 +93,8 @@ def forced_model(step: Step, given: ToTime, *, conventions: Conventions) -> Outc
     step.write(Lesson, rows, "_lessons")
     if not model:
         return Outcome({"utterances": 0})
+    if given.sound.encoded:
+        model = replace(model, encoder=encoder_record(step, given.sound.encoded))
     files.save(step.folder, model, conventions)
     return Outcome(
         {
@@ -157,7 +160,9 @@ def _sentences(step: Step, given: ToTime, conventions: Conventions) -> list[_Sen
     for name, spoken in inputs.spoken(step, given.sound).items():
         if words := written.get(name):
             spans = {position: span.frames for position, span in anchored[name].items()}
-            heard = Transcribed(spoken.log_mel, spoken.speech, [w.letters for w in words], spans)
+            heard = Transcribed(
+                spoken.log_mel, spoken.speech, [w.letters for w in words], spans, spoken.encoded
+            )
             sentences.append(_Sentence(name, words, anchored[name], heard))
     return sentences
 

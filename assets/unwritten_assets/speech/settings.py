@@ -238,10 +238,13 @@ class SpeechSettings(CorpusSettings):
     """[Discovering words](segmenters.md)."""
 
     @model_validator(mode="after")
-    def _layers_apply(self) -> Self:
+    def _nothing_idle(self) -> Self:
         has_none = not self.encoder or isinstance(self.encoder, OutsideCode)
         if self.speech_encoder_layers and has_none:
             raise ValueError(f'speech_encoder_layers has no effect with "{self.speech_encoder}"')
+        for system in () if self.encoder else ALIGNERS:
+            if system.needs_encoder and system.name in self.alignment.systems:
+                raise ValueError(f'{system.name} needs a speech_encoder other than "{CEPSTRA}"')
         return self
 
     @property

@@ -33,7 +33,8 @@ class System(ABC, Generic[Input, Answer]):
     `function` is the algorithm, which provenance names. If that takes other arguments than a
     corpus and a seed, `entry` is the function that does. A baseline is in every table. `best_on`
     names the inputs on which it is our best. Raise `version` when a change alters the system's
-    output. For a user's own system, it is the digest of its `code`.
+    output. For a user's own system, it is the digest of its `code`. One that `needs_encoder` is
+    another's twin, and is left out where the corpus uses cepstra.
     """
 
     name: str
@@ -46,6 +47,7 @@ class System(ABC, Generic[Input, Answer]):
     version: int | str = 1
     entry: str = field(default="", compare=False)
     code: OutsideCode | None = field(default=None, compare=False)
+    needs_encoder: bool = field(default=False, compare=False)
 
     @property
     def needs_translation(self) -> bool:

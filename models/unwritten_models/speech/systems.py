@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from unwritten_models.speech.protocols import (
     ALIGNMENT,
     ATTENTION,
+    ENCODED,
     SPEECH,
     TRANSLATION,
     Aligner,
@@ -54,6 +55,14 @@ ALIGNERS = (
         seeded=True,
     ),
     Aligner(
+        "neural-pretrained",
+        "aligners.neural:neural",
+        "The neural aligner, on the pretrained encoder's features.",
+        (TRANSLATION, ENCODED),
+        seeded=True,
+        needs_encoder=True,
+    ),
+    Aligner(
         "dtw-em",
         "aligners.dtw_em:dtw_em",
         "IBM Model 2's diagonal prior joined to DTW prototypes of each word, trained by EM.",
@@ -61,10 +70,18 @@ ALIGNERS = (
         seeded=True,
     ),
     Aligner(
+        "dtw-em-pretrained",
+        "aligners.dtw_em:dtw_em",
+        "DTW-EM, on the pretrained encoder's features.",
+        (TRANSLATION, SPEECH, ENCODED),
+        seeded=True,
+        needs_encoder=True,
+    ),
+    Aligner(
         "word-hmm",
         "aligners.word_hmm:word_hmm",
         "An HMM of each translation word's sound, with durations, pauses and any word order.",
-        (TRANSLATION, SPEECH),
+        (TRANSLATION, SPEECH, ENCODED),
         seeded=True,
         best_on=("audio", "gold-silences"),
         version=2,

@@ -76,13 +76,26 @@ def add_aligner(
         description += " It is told the annotated silences."
     translations = corpus.translations if system.needs_translation else None
     seeds = settings.alignment.seeds_of(system)
+    scope = None
+    if corpus.transcriptions and not (system.baseline or _is_studied(settings, corpus)):
+        scope = graph.add(
+            alignment.alignment_scope(
+                corpus.transcriptions, corpus.translations, conventions=settings.spelling
+            )
+        )
     return graph.add(
         alignment.alignment(
-            corpus.sound_for(system), translations, silences, system=system, seeds=seeds
+            corpus.sound_for(system), translations, silences, scope, system=system, seeds=seeds
         ),
         name=name,
         description=description,
     )
+
+
+def _is_studied(settings: SpeechSettings, corpus: CorpusAssets) -> bool:
+    """Whether alignments by ear are asked for, or are scored, or serve word discovery that is."""
+    is_named = "systems" in settings.alignment.model_fields_set or settings.words.is_asked_for
+    return bool(is_named or corpus.gold_times or corpus.gold_silences or corpus.units_2018)
 
 
 def _add_aligners(
@@ -90,6 +103,7 @@ def _add_aligners(
 ) -> dict[Links, Entrant]:
     input_name = "gold-silences" if silences else "audio"
     chosen = settings.alignment.chosen(systems.ALIGNERS, input_name)
+    chosen = [system for system in chosen if corpus.encoded or not system.needs_encoder]
     if silences:
         # A user's own code is given no gold.
         chosen = [system for system in chosen if SPEECH in system.reads and not system.code]

@@ -33,7 +33,7 @@ def add_word_times(graph: Graph, settings: SpeechSettings, corpus: CorpusAssets)
 
     forced = unaided = doubts = None
     if texts := corpus.transcriptions:
-        given = ToTime(corpus.sound, texts, annotated, corpus.corrections)
+        given = ToTime(corpus.encoded_sound, texts, annotated, corpus.corrections)
         aligner = graph.add(forced_model(given, conventions=conventions))
         forced = unaided = graph.add(forced_times(aligner, given, conventions=conventions))
         doubts = graph.add(
@@ -42,7 +42,7 @@ def add_word_times(graph: Graph, settings: SpeechSettings, corpus: CorpusAssets)
             )
         )
         if annotated or (corpus.corrections and corpus.gold_times):
-            unaided = _add_unaided(graph, ToTime(corpus.sound, texts), conventions)
+            unaided = _add_unaided(graph, ToTime(corpus.encoded_sound, texts), conventions)
     if annotated:
         graph.add(gold.word_clips(annotated, segments))
 

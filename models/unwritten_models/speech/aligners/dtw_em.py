@@ -5,7 +5,7 @@ Hard EM alternates between those picks and the prototypes.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -22,7 +22,8 @@ from unwritten_models.speech.aligners.dtw import (
     unit_length,
 )
 from unwritten_models.speech.aligners.steps import Steps
-from unwritten_models.speech.encoders.cepstra import N_CEPSTRA, cepstra
+from unwritten_models.speech.encoders.cepstra import N_CEPSTRA
+from unwritten_models.speech.encoders.projection import Audible, frame_reader
 from unwritten_models.speech.inputs import Alignment, Spoken
 
 _STEP_FRAMES = 2
@@ -72,7 +73,8 @@ class _Prototype:
 def dtw_em(corpus: Sequence[Spoken], seed: int) -> list[Alignment]:
     """One span for each word, or none in an utterance without speech. Spans may overlap."""
     steps = [Steps(u.speech, u.n_frames, _STEP_FRAMES) for u in corpus]
-    tokens = [list(_tokens(u, speech)) for u, speech in zip(corpus, steps, strict=True)]
+    frames = frame_reader(corpus, 2 * N_CEPSTRA)
+    tokens = [list(_tokens(u, speech, frames)) for u, speech in zip(corpus, steps, strict=True)]
     types = defaultdict(list)
     for utterance, sentence in zip(corpus, tokens, strict=True):
         for word, token in zip(utterance.translation, sentence, strict=False):
@@ -91,10 +93,12 @@ def dtw_em(corpus: Sequence[Spoken], seed: int) -> list[Alignment]:
     ]
 
 
-def _tokens(utterance: Spoken, steps: Steps) -> Iterator[_Token]:
+def _tokens(
+    utterance: Spoken, steps: Steps, frames: Callable[[Audible], NDArray[np.float32]]
+) -> Iterator[_Token]:
     if not (len(steps) and utterance.translation):
         return
-    features = steps.pool(cepstra(utterance.log_mel)[:, : 2 * N_CEPSTRA])
+    features = steps.pool(frames(utterance))
     pauses = np.append(np.flatnonzero(steps.after_pause), len(steps))
     speech = _Speech(unit_length(features), _phone_edges(features, pauses), pauses)
     letters = np.cumsum([0, *(len(word) + 1 for word in utterance.translation)])

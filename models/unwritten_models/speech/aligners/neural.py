@@ -13,7 +13,8 @@ from torch.nn.utils.rnn import pad_sequence
 from unwritten_corpus.pauses import true_runs
 from unwritten_corpus.progress import Progress
 from unwritten_models.bucketing import by_length
-from unwritten_models.speech.encoders.cepstra import N_CEPSTRA, cepstra
+from unwritten_models.speech.encoders.cepstra import N_CEPSTRA
+from unwritten_models.speech.encoders.projection import frame_reader
 from unwritten_models.speech.inputs import Alignment, Spoken
 
 _STEP_FRAMES = 8
@@ -114,9 +115,10 @@ def neural(corpus: Sequence[Spoken], seed: int) -> list[Alignment]:
 
 def _batches(corpus: Sequence[Spoken], vocabulary: dict[str, int]) -> list[_SpeechBatch]:
     usable = [k for k, u in enumerate(corpus) if u.translation and u.n_frames]
+    features = frame_reader([corpus[k] for k in usable], 3 * N_CEPSTRA)
     batches = []
     for group in by_length(usable, lambda k: corpus[k].n_frames, _BATCH_FRAMES):
-        frames = [torch.from_numpy(cepstra(corpus[k].log_mel)) for k in group]
+        frames = [torch.from_numpy(features(corpus[k])) for k in group]
         frames = [nn.functional.pad(f, (0, 0, 0, -len(f) % _STEP_FRAMES)) for f in frames]
         words = [
             torch.tensor([vocabulary.get(w.casefold(), _UNKNOWN) for w in corpus[k].translation])

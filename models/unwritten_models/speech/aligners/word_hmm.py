@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 
 from unwritten_corpus.progress import tracked
 from unwritten_models.speech.aligners.any_order import let_words_move, word_shares
+from unwritten_models.speech.aligners.clitics import hosts
 from unwritten_models.speech.aligners.proportional import pause_aware
 from unwritten_models.speech.aligners.steps import Steps
 from unwritten_models.speech.aligners.word_order import (
@@ -20,7 +21,8 @@ from unwritten_models.speech.aligners.word_order import (
     find_habits,
     order_graph,
 )
-from unwritten_models.speech.encoders.cepstra import N_CEPSTRA, cepstra
+from unwritten_models.speech.encoders.cepstra import N_CEPSTRA
+from unwritten_models.speech.encoders.projection import frame_reader
 from unwritten_models.speech.hmm.codebooks import encode
 from unwritten_models.speech.hmm.leave_one_out import Lattice, Trainer, Tuning
 from unwritten_models.speech.hmm.state_counts import Rows, number
@@ -48,10 +50,8 @@ def word_hmm(corpus: Sequence[Spoken], seed: int) -> list[Alignment]:
     if not usable:
         return alignments
     steps = [Steps(corpus[k].speech, corpus[k].n_frames, _STEP_FRAMES) for k in usable]
-    features = [
-        speech.pool(cepstra(corpus[k].log_mel)[:, : 2 * N_CEPSTRA])
-        for k, speech in zip(usable, steps, strict=True)
-    ]
+    frames = frame_reader([corpus[k] for k in usable], 2 * N_CEPSTRA)
+    features = [speech.pool(frames(corpus[k])) for k, speech in zip(usable, steps, strict=True)]
     texts = [_lay_out(corpus[k].translation) for k in usable]
     lattices = _lattices(texts, steps)
     rng = np.random.default_rng(seed)
@@ -70,12 +70,17 @@ def word_hmm(corpus: Sequence[Spoken], seed: int) -> list[Alignment]:
             if occupancy:
                 votes[k] += word_shares(occupancy, lattices[k]) / _MODELS
     posteriors = let_words_move(lattices, features, votes, rng)
-    for k, speech, posterior in zip(usable, steps, posteriors, strict=True):
+    host_positions = [list(range(len(words))) for words in texts]
+    # The test of durations was set on pretrained features, which time words more closely.
+    if corpus[usable[0]].encoded:
+        heard_steps = [posterior.sum(axis=1) for posterior in posteriors]
+        host_positions = hosts([[word.text for word in words] for words in texts], heard_steps)
+    for k, speech, posterior, own in zip(usable, steps, posteriors, host_positions, strict=True):
         if posterior.nnz:
-            alignments[k] = [
-                speech.spans(word > min(_MIN_POSTERIOR, _NEAR_BEST * word.max()))
-                for word in posterior.toarray()
-            ]
+            chances = posterior.toarray()
+            least = np.minimum(_MIN_POSTERIOR, _NEAR_BEST * chances.max(axis=1, keepdims=True))
+            linked = chances > least
+            alignments[k] = [speech.spans(word) for word in linked | linked[own]]
     return alignments
 
 

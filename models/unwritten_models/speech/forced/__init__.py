@@ -22,7 +22,12 @@ def force_align(
     than frames. Translations are not used, and the result is always the same.
     """
     transcribed = [
-        Transcribed(utterance.log_mel, utterance.speech, [word for word in words if word])
+        Transcribed(
+            utterance.log_mel,
+            utterance.speech,
+            [word for word in words if word],
+            encoded=utterance.encoded,
+        )
         for utterance, words in zip(corpus, spelt, strict=True)
     ]
     spans: list[list[list[Span]] | None] = []

@@ -1,7 +1,9 @@
 """The acoustic model, and the alignment of one stretch of speech by it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 from numba import njit
@@ -18,12 +20,15 @@ from unwritten_models.speech.forced.layout import (
     Spelling,
     least_frames,
 )
-from unwritten_models.speech.hmm.codebooks import Codebooks, Codes
+from unwritten_models.speech.hmm.codebooks import N_BOOKS, Codebooks, Codes
 from unwritten_models.speech.hmm.state_counts import CountTables, Rows, StateCounts
 from unwritten_models.speech.hmm.trellis import Floats, Indices, Occupancy, band, occupancy
 
-ACOUSTIC_WEIGHT = 0.4
-"""The power of each frame's likelihood. Frames overlap, so at 1 they count many times over."""
+_WEIGHTS = {1: (0.4,), 2: (0.2, 0.2)}
+"""The power of each frame's likelihood, in each stream of a model with that many.
+
+Frames overlap, so at 1 they count many times over.
+"""
 
 _STAY = {UNSPELT: 0.96, PAUSE: 0.97, SKIP: 0.995}
 _PAUSE_ODDS_IN_SPEECH = 0.9
@@ -70,18 +75,36 @@ class Path:
     gain: float
 
 
-@dataclass(frozen=True)
-class Acoustics:
-    """`pace` is the number of frames that half a letter usually takes."""
+class Stream(NamedTuple):
+    """What each state sounds like in one kind of features."""
 
     codebooks: Codebooks
-    inventory: Inventory
     tables: CountTables
+
+
+@dataclass(frozen=True)
+class Acoustics:
+    """`pace` is the number of frames that half a letter usually takes.
+
+    The first stream is of cepstra, which place an edge closely. Any second is of pretrained
+    features, which tell letters apart far better. Their codes lie side by side.
+    """
+
+    streams: tuple[Stream, ...]
+    inventory: Inventory
     pace: float
 
     @cached_property
-    def counts(self) -> StateCounts:
-        return StateCounts.over(self.tables)
+    def counts(self) -> list[StateCounts]:
+        return [StateCounts.over(stream.tables) for stream in self.streams]
+
+    def of_cepstra(self) -> Self:
+        return replace(self, streams=self.streams[:1])
+
+    def encode(self, features: Sequence[NDArray[np.float32]]) -> Codes:
+        """From each stream's features of some frames."""
+        pairs = zip(self.streams, features, strict=True)
+        return np.hstack([stream.codebooks.encode([frames])[0] for stream, frames in pairs])
 
     def task(self, stretch: Stretch) -> Task:
         n_rows = sum(2 * len(word) or UNSPELT_ROWS for word in stretch.text)
@@ -101,11 +124,12 @@ class Acoustics:
     def count(self, task: Task, alignment: Occupancy | None, sign: int) -> None:
         """Learn from an alignment (`sign` 1), or forget it (−1)."""
         if alignment:
-            self.counts.add(task.rows, task.stretch.codes, alignment, sign)
+            for counts, codes in zip(self.counts, _by_stream(task.stretch.codes), strict=True):
+                counts.add(task.rows, codes, alignment, sign)
 
     def stay(self, kind: NDArray[np.int8], rows: Rows) -> Floats:
         """Each row's chance of lasting another frame."""
-        stay = 1 - 1 / np.maximum(self.counts.mean_steps(rows), _MIN_MEAN_FRAMES)
+        stay = 1 - 1 / np.maximum(self.counts[0].mean_steps(rows), _MIN_MEAN_FRAMES)
         for other_kind, chance in _STAY.items():
             stay[kind == other_kind] = chance
         return stay
@@ -139,18 +163,27 @@ class Acoustics:
         """`(frames, rows)`, or `(frames, width)` in a band, against the corpus's average sound."""
         if first_row is None:
             first_row, width = np.zeros(len(codes), dtype=np.int32), len(rows.state)
-        likelihood = self.counts.ratios(rows, codes, first_row, width)
-        likelihood **= ACOUSTIC_WEIGHT
+        likelihood = np.ones((len(codes), width), dtype=np.float32)
+        weights = _WEIGHTS[len(self.streams)]
+        for counts, own, weight in zip(self.counts, _by_stream(codes), weights, strict=True):
+            ratios = counts.ratios(rows, own, first_row, width)
+            ratios **= weight
+            likelihood *= ratios
         return likelihood
 
     def any_text(self, codes: Codes, speech: NDArray[np.bool_]) -> Floats:
         """Each frame's likelihood if any letter may follow any other: what a text has to beat."""
         letters = self.inventory.commonest_letters
         rows = Rows(np.zeros_like(letters), letters, self.pace)
-        shares = self.tables.letters[letters[::2], -1] + 1
+        shares = self.streams[0].tables.letters[letters[::2], -1] + 1
         stay = 1 - 1 / max(self.pace, _MIN_MEAN_FRAMES)
         looped = _loop(self.likelihoods(rows, codes), shares / shares.sum(), stay)
         return np.where(speech, _ANY_TEXT_ODDS * looped, _ODDS_OUTSIDE_SPEECH)
+
+
+def _by_stream(codes: Codes) -> list[Codes]:
+    firsts = range(0, codes.shape[1], N_BOOKS)
+    return [np.ascontiguousarray(codes[:, first : first + N_BOOKS]) for first in firsts]
 
 
 @njit(cache=True, nogil=True)

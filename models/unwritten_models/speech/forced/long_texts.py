@@ -1,6 +1,6 @@
 """Timing the text of a long recording, with a fitted model or with nothing but the two."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d
 
 from unwritten_corpus.pauses import DIGITAL_SILENCE_DB, find_speech, inside
+from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import Span
 from unwritten_models.speech.forced.acoustics import Acoustics, Stretch, Task
 from unwritten_models.speech.forced.layout import Spelling
@@ -68,8 +69,9 @@ class LongRecording:
 
 
 def find_with_model(model: ForcedModel, recording: LongRecording) -> Found:
-    acoustics = model.acoustics
-    [codes] = acoustics.codebooks.encode([frame_features(recording.log_mel)])
+    """By cepstra, so that only the sentences need encoding, each alone as in training."""
+    acoustics = model.acoustics.of_cepstra()
+    codes = acoustics.encode([frame_features(recording.log_mel)])
     return recording.restored(find_sentences(acoustics, codes, recording.speech, recording.texts))
 
 
@@ -113,17 +115,32 @@ def find_by_training(
 
 
 def time_text(
-    log_mel: NDArray[np.float32], texts: Sequence[Spelling], model: ForcedModel | None
+    log_mel: NDArray[np.float32],
+    texts: Sequence[Spelling],
+    model: ForcedModel | None,
+    encode: Callable[[Span], NDArray[np.float32]] | None = None,
 ) -> list[tuple[int, Timed] | None]:
-    """For each sentence that is heard, a first frame and its words' times from there."""
+    """For each sentence that is heard, a first frame and its words' times from there.
+
+    `encode` gives the pretrained features of some frames, for a model that reads them.
+    """
     recording = LongRecording.of(log_mel, texts)
     found = find_with_model(model, recording) if model else find_by_training([recording])[0]
     spans = {k: span for k, span in enumerate(found) if span}
     utterances = [
-        Transcribed(log_mel[start:end], tuple(find_speech(log_mel[start:end])), texts[k])
+        Transcribed(
+            log_mel[start:end],
+            tuple(find_speech(log_mel[start:end])),
+            texts[k],
+            encoded=partial(encode, (start, end)) if encode else None,
+        )
         for k, (start, end) in spans.items()
     ]
-    timed = map(model.time, utterances) if model else fit_and_time(utterances)
+    timed = (
+        map(model.time, tracked(utterances, "sentences timed"))
+        if model
+        else fit_and_time(utterances)
+    )
     placed = {k: (spans[k][0], own) for k, own in zip(spans, timed, strict=True) if own}
     return [placed.get(k) for k in range(len(texts))]
 

@@ -7,12 +7,15 @@ from itertools import chain, islice, pairwise
 import numpy as np
 
 from unwritten_corpus.pauses import true_runs
+from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import Span
+from unwritten_models.speech.encoders.projection import Projection
+from unwritten_models.speech.encoders.record import EncoderRecord
 from unwritten_models.speech.forced.acoustics import Acoustics, Stretch, Task, row_starts
 from unwritten_models.speech.forced.confidence import Calibration, placement, text_score
 from unwritten_models.speech.forced.layout import SKIP, Spelling, least_frames
 from unwritten_models.speech.forced.sentences import Timed, TimedWord, Transcribed
-from unwritten_models.speech.forced.sounds import frame_features
+from unwritten_models.speech.forced.sounds import N_FEATURES, frame_features
 from unwritten_models.speech.forced.training import (
     Heard,
     forgetting,
@@ -35,16 +38,22 @@ _SKIP_DOUBT = 0.6
 
 @dataclass(frozen=True)
 class ForcedModel:
+    """With a `projection` it also reads pretrained features, which `encoder` has made."""
+
     acoustics: Acoustics
     calibration: Calibration
+    projection: Projection | None = None
+    encoder: EncoderRecord | None = None
 
     def time(self, utterance: Transcribed, lessons: Lessons = ()) -> Timed | None:
         """None if it has no word, or more letters than frames and no anchor.
 
         An utterance that the model was fitted to must bring its `lessons`, to be judged without.
         """
-        [codes] = self.acoustics.codebooks.encode([frame_features(utterance.log_mel)])
-        stretches = list(utterance.stretches(codes))
+        features = [frame_features(utterance.log_mel)]
+        if self.projection:
+            features.append(self.projection.frames(utterance))
+        stretches = list(utterance.stretches(self.acoustics.encode(features)))
         if not (utterance.anchors or any(stretch.fits for _, stretch in stretches)):
             return None
         waiting = iter(lessons)
@@ -99,7 +108,12 @@ def fit(corpus: Sequence[Transcribed]) -> tuple[ForcedModel | None, list[Lessons
     """The model, unless no text fits its audio, and each utterance's lessons."""
     if not any(len(utterance.log_mel) for utterance in corpus):
         return None, [() for _ in corpus]
-    heard = Heard.of([u.log_mel for u in corpus], [u.is_speech for u in corpus])
+    projection = Projection.fit(corpus, N_FEATURES)
+    heard = Heard.of(
+        [u.log_mel for u in corpus],
+        [u.is_speech for u in corpus],
+        [projection.frames(u) for u in tracked(corpus, "utterances read")] if projection else (),
+    )
     stretches = [
         [stretch for _, stretch in utterance.stretches(codes) if stretch.fits]
         for utterance, codes in zip(corpus, heard.codes, strict=True)
@@ -124,7 +138,7 @@ def fit(corpus: Sequence[Transcribed]) -> tuple[ForcedModel | None, list[Lessons
                 task = acoustics.task(replace(whole, text=text))
                 if path := acoustics.align(task):
                     scores.append(text_score(task, path))
-    return ForcedModel(acoustics, Calibration.of(right, wrong)), lessons
+    return ForcedModel(acoustics, Calibration.of(right, wrong), projection), lessons
 
 
 def fit_and_time(corpus: Sequence[Transcribed]) -> list[Timed | None]:

@@ -12,6 +12,7 @@ from unwritten_corpus.records import Span
 from unwritten_models.speech.forced.acoustics import Stretch
 from unwritten_models.speech.forced.layout import Spelling
 from unwritten_models.speech.hmm.codebooks import Codes
+from unwritten_models.speech.inputs import Encoded
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Transcribed:
     speech: tuple[Span, ...]
     text: Spelling
     anchors: Mapping[int, Span] = field(default_factory=dict)
+    encoded: Encoded | None = None
 
     @property
     def is_speech(self) -> NDArray[np.bool_]:

@@ -19,6 +19,7 @@ from unwritten_models.speech.hmm.trellis import Floats
 Features = NDArray[np.float32]
 
 N_FEATURES = 2 * N_CEPSTRA
+"""Of cepstra, and as many of the pretrained features."""
 
 _WINDOW_FRAMES = 400
 _HOP_FRAMES = 100

@@ -12,15 +12,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unwritten_corpus.progress import tracked
-from unwritten_models.speech.forced.acoustics import Acoustics, Stretch, Task, certain, row_starts
+from unwritten_models.speech.forced.acoustics import (
+    Acoustics,
+    Stream,
+    Stretch,
+    Task,
+    certain,
+    row_starts,
+)
 from unwritten_models.speech.forced.layout import Inventory, Spelling, least_frames
 from unwritten_models.speech.forced.sounds import (
     N_SOUNDS,
+    Features,
     expected_sound,
     frame_features,
     sound_counts,
 )
-from unwritten_models.speech.hmm.codebooks import Codebooks, Codes
+from unwritten_models.speech.hmm.codebooks import N_BOOKS, Codebooks, Codes
 from unwritten_models.speech.hmm.state_counts import CountTables
 from unwritten_models.speech.hmm.trellis import Floats, Indices, Occupancy
 
@@ -34,20 +42,28 @@ _EXPECTED_FRAMES = 200
 
 @dataclass(frozen=True)
 class Heard:
-    """The audio to learn from, in codebooks of its own. `sounds` is what `sound_counts` gives."""
+    """The audio to learn from, in codebooks of its own.
 
-    codebooks: Codebooks
+    `codebooks` and `sounds`, which is what `sound_counts` gives, have an entry for each stream.
+    """
+
+    codebooks: tuple[Codebooks, ...]
     codes: list[Codes]
     sounds: Floats
 
     @classmethod
     def of(
-        cls, spectra: Sequence[NDArray[np.float32]], speech: Sequence[NDArray[np.bool_]]
+        cls,
+        spectra: Sequence[NDArray[np.float32]],
+        speech: Sequence[NDArray[np.bool_]],
+        pretrained: Sequence[Features] = (),
     ) -> Self:
-        features = [frame_features(log_mel) for log_mel in tracked(spectra, "utterances encoded")]
-        codebooks = Codebooks.fit(features, np.random.default_rng(0))
-        codes = codebooks.encode(features)
-        return cls(codebooks, codes, sound_counts(features, codes, speech))
+        cepstra = [frame_features(log_mel) for log_mel in tracked(spectra, "utterances encoded")]
+        streams = [cepstra, pretrained] if pretrained else [cepstra]
+        codebooks = tuple(Codebooks.fit(own, np.random.default_rng(0)) for own in streams)
+        codes = [books.encode(own) for books, own in zip(codebooks, streams, strict=True)]
+        sounds = np.stack([sound_counts(cepstra, own, speech) for own in codes])
+        return cls(codebooks, [*map(np.hstack, zip(*codes, strict=True))], sounds)
 
 
 def usual_pace(stretches: Iterable[Stretch]) -> float:
@@ -60,9 +76,13 @@ def untrained(heard: Heard, texts: Iterable[Spelling], pace: float) -> Acoustics
     """A model in which each letter has only its expected sound."""
     inventory = Inventory.of(texts)
     expected = [*range(N_SOUNDS), *(expected_sound(*name) for name in inventory.letters)]
-    tables = CountTables.empty(1 + len(inventory.states), len(expected), heard.codes)
-    tables.letters[:] = _EXPECTED_FRAMES * heard.sounds[expected]
-    return Acoustics(heard.codebooks, inventory, tables, pace)
+    streams = []
+    for k, (codebooks, sounds) in enumerate(zip(heard.codebooks, heard.sounds, strict=True)):
+        own_codes = [codes[:, k * N_BOOKS : (k + 1) * N_BOOKS] for codes in heard.codes]
+        tables = CountTables.empty(1 + len(inventory.states), len(expected), own_codes)
+        tables.letters[:] = _EXPECTED_FRAMES * sounds[expected]
+        streams.append(Stream(codebooks, tables))
+    return Acoustics(tuple(streams), inventory, pace)
 
 
 def heeding_spelling(heard: Heard, stretches: Sequence[Stretch], pace: float) -> Heard:

@@ -1,0 +1,29 @@
+"""Words of a translation that have no spoken word of their own, as an article often has none."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unwritten_models.speech.text_links.grid import Side
+from unwritten_models.speech.text_links.neighbours import leanings
+
+_SHORTEST_WORD_STEPS = 7
+_LEAST_TOKENS = 5
+_LEAST_LEANING = 0.3
+
+
+def hosts(texts: Sequence[Sequence[str]], steps: Sequence[NDArray[np.float64]]) -> list[list[int]]:
+    """For each word, the position of the neighbour whose speech translates it too, or its own.
+
+    `steps` is how long the model hears each word. It squeezes one that is never spoken into
+    less time than a word takes. Such a word goes with the neighbour that calls for it.
+    """
+    side = Side(texts)
+    n_tokens = np.bincount(side.types)
+    mean_steps = np.bincount(side.types, np.concatenate(steps)) / n_tokens
+    is_squeezed = (mean_steps < _SHORTEST_WORD_STEPS) & (n_tokens >= _LEAST_TOKENS)
+    before, after = leanings(side).T
+    leans = is_squeezed[side.types] & (np.maximum(before, after) > _LEAST_LEANING)
+    moves = side.by_sentence(leans * np.where(after >= before, 1.0, -1.0))
+    return [[k + int(move) for k, move in enumerate(own)] for own in moves]

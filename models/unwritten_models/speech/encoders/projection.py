@@ -1,0 +1,84 @@
+"""Pretrained features cut down to a few numbers for each 10 ms frame, to stand in for cepstra."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unwritten_corpus.pauses import inside
+from unwritten_corpus.records import Span
+from unwritten_models.cores import serial_blas
+from unwritten_models.speech.encoders.cepstra import cepstra
+from unwritten_models.speech.encoders.pretrained import ROW_FRAMES
+from unwritten_models.speech.inputs import Encoded
+
+Floats = NDArray[np.float32]
+
+_SAMPLE_FRAMES = 120_000
+_VARIANCE_FLOOR = 0.01
+
+
+class Audible(Protocol):
+    """An utterance, with or without a text."""
+
+    @property
+    def log_mel(self) -> Floats: ...
+    @property
+    def speech(self) -> tuple[Span, ...]: ...
+    @property
+    def encoded(self) -> Encoded | None: ...
+
+
+@dataclass(frozen=True)
+class Projection:
+    """The principal components of a corpus's speech, widest first, each with a variance of 1."""
+
+    axes: Floats  # (the encoder's features, components)
+
+    @classmethod
+    def fit(cls, corpus: Sequence[Audible], n_components: int) -> Self | None:
+        """None if the corpus has no pretrained features. Twenty minutes of it are read."""
+        n_frames = sum(len(utterance.log_mel) for utterance in corpus)
+        if not n_frames or not all(utterance.encoded for utterance in corpus):
+            return None
+        scatter = np.zeros((1, 1))
+        n_rows = 0
+        with serial_blas():
+            for utterance in corpus[:: -(-n_frames // _SAMPLE_FRAMES)]:
+                is_speech = inside(utterance.speech, len(utterance.log_mel))[::ROW_FRAMES]
+                rows = _standardised(utterance)[is_speech]
+                scatter = scatter + rows.T @ rows
+                n_rows += len(rows)
+            variances, axes = np.linalg.eigh(scatter / max(n_rows, 1))
+        widest = (axes / np.sqrt(variances + _VARIANCE_FLOOR))[:, ::-1][:, :n_components]
+        n_lacking = n_components - widest.shape[1]
+        return cls(np.pad(widest, ((0, 0), (0, n_lacking))).astype(np.float32))
+
+    def frames(self, utterance: Audible) -> Floats:
+        """`(frames, components)`, interpolated between the middles of the rows."""
+        with serial_blas():
+            rows = _standardised(utterance) @ self.axes
+        places = (np.arange(len(utterance.log_mel)) + 0.5) / ROW_FRAMES - 0.5
+        columns = [np.interp(places, np.arange(len(rows)), column) for column in rows.T]
+        return np.column_stack(columns).astype(np.float32)
+
+
+def frame_reader(corpus: Sequence[Audible], n_features: int) -> Callable[[Audible], Floats]:
+    """Gives `(frames, n_features)`: from the pretrained features if the corpus has them.
+
+    Otherwise they are the first of the cepstra, their deltas and their double deltas.
+    """
+    if projection := Projection.fit(corpus, n_features):
+        return projection.frames
+    return lambda utterance: cepstra(utterance.log_mel)[:, :n_features]
+
+
+def _standardised(utterance: Audible) -> Floats:
+    """As with cepstra, this takes out much of the microphone and the speaker."""
+    if not utterance.encoded:
+        raise ValueError("This model reads pretrained features, and the utterance has none.")
+    rows = utterance.encoded()
+    centred = rows - rows.mean(axis=0)
+    return np.asarray(centred / np.maximum(centred.std(axis=0), 1e-3), dtype=np.float32)
