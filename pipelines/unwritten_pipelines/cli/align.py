@@ -18,9 +18,10 @@ from unwritten_corpus.errors import InputError, reaching
 from unwritten_corpus.spelling import Conventions, written_words
 from unwritten_corpus.storage.files import atomically, keep_earlier
 from unwritten_corpus.text import read_text, tidy
+from unwritten_models.speech.encoders.record import Named
 from unwritten_models.speech.forced.files import DESCRIPTION
 from unwritten_pipelines.cli.console import printable
-from unwritten_pipelines.project_file import find_project_file, read_top_level
+from unwritten_pipelines.project_file import find_project_file, named_speech_encoder, read_top_level
 from unwritten_pipelines.saved_aligners import Aligned, SpeechAligner
 
 _SUFFIXES = EAF, TEXTGRID, VTT, ".tsv"
@@ -33,8 +34,8 @@ def align_text(audio: Path, text: Path, out: Path, project: Path | None, model: 
     sentences = [tidy(line) for line in read_text(text).split("\n") if tidy(line)]
     if not sentences:
         raise InputError(f"{text}: is empty. Write one sentence on each line.")
-    folder = _find_model(project, model)
-    aligner = SpeechAligner.load(folder) if folder else SpeechAligner(None, Conventions())
+    folder, at_hand = _find_model(project, model)
+    aligner = SpeechAligner.load(folder, at_hand) if folder else SpeechAligner(None, Conventions())
     aligned = aligner.align(audio, sentences)
     spoken = {
         number: sentence
@@ -77,20 +78,21 @@ def _check_target(out: Path, inputs: Sequence[Path]) -> None:
             raise InputError(f"{out}: has tiers of your own. Give --out another name.")
 
 
-def _find_model(project: Path | None, model: str | None) -> Path | None:
-    """`model` is a folder or a corpus. Looks at no corpus, which may be away."""
+def _find_model(project: Path | None, model: str | None) -> tuple[Path | None, Named | None]:
+    """Its folder, and its corpus's speech encoder. `model` is a folder or a corpus.
+
+    Looks at no corpus, which may be away.
+    """
     if model and (Path(model) / DESCRIPTION).exists():
-        return Path(model)
+        return Path(model), None
     if not (project or model):
-        return None
+        return None, None
     file = find_project_file(project or Path())
     top = read_top_level(file)
     store = Store(top.output, file, {})
     folders = {name: store.folder(f"{name}/forced_model") for name in top.corpora}
     fitted = {name: folder for name, folder in folders.items() if (folder / DESCRIPTION).exists()}
-    if model in fitted:
-        return fitted[model]
-    if model or len(fitted) > 1:
+    if model not in fitted and (model or len(fitted) > 1):
         choices = ", ".join(fitted) or "none yet: run `unwritten run` first"
         raise InputError(
             f"{file}: choose a corpus with --model. Those with an aligner are {choices}."
@@ -100,7 +102,9 @@ def _find_model(project: Path | None, model: str | None) -> Path | None:
             f"{file}: has no aligner yet. `unwritten run` fits one to each transcribed corpus.",
             file=sys.stderr,
         )
-    return next(iter(fitted.values()), None)
+        return None, None
+    name = model or next(iter(fitted))
+    return fitted[name], named_speech_encoder(top.corpora[name], file, name)
 
 
 def _write(

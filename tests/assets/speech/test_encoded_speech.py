@@ -2,18 +2,33 @@
 
 import json
 import shutil
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from helpers.projects import build, edit, load_soundly, made, speech_project, table, write_files
+import unwritten
+from helpers.projects import (
+    build,
+    command,
+    edit,
+    load_soundly,
+    made,
+    speech_project,
+    table,
+    write_files,
+    write_project,
+)
+from helpers.speech_encoders import write_whisper
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.audio import read_audio
+from unwritten_corpus.simulated.shapes import write_shapes
+from unwritten_corpus.simulated.voices import write_voices
 from unwritten_models.speech.encoders import extract
 from unwritten_models.speech.encoders.pretrained import load_encoder
 from unwritten_models.speech.encoders.store import read_rows
-from unwritten_pipelines.demo import write_demo
+from unwritten_pipelines import demo
 
 FEATURES = "voices/encoded_speech"
 TINY = 'speech_encoder = "openai/whisper-tiny"\n'
@@ -107,8 +122,9 @@ def test_the_default_is_pretrained_unless_the_machine_or_the_project_says_otherw
     monkeypatch.delenv("UNWRITTEN_SPEECH_ENCODER")
     stage = load_soundly(tmp_path).stages["voices/speech_encoder"]
     assert stage.settings["named"] == "openai/whisper-small"
-    demo = load_soundly(write_demo(tmp_path / "demo"))
-    assert FEATURES not in demo.stages
+    monkeypatch.setattr(demo, "write_shapes", partial(write_shapes, n_clips=1))
+    monkeypatch.setattr(demo, "write_voices", partial(write_voices, n_utterances=1))
+    assert FEATURES not in load_soundly(demo.write_demo(tmp_path / "demo")).stages
 
 
 @pytest.mark.parametrize(
@@ -123,3 +139,34 @@ def test_the_default_is_pretrained_unless_the_machine_or_the_project_says_otherw
 def test_a_mistaken_setting_is_refused_with_its_mend(tmp_path, setting, said):
     with pytest.raises(InputError, match=said):
         load_soundly(speech_project(tmp_path, setting, n_utterances=1))
+
+
+def test_a_saved_aligner_names_its_encoder_and_times_a_new_recording_with_it(tmp_path):
+    write_whisper(tmp_path / "ears")
+    build(speech_project(tmp_path, 'speech_encoder = "ears"', 12), "voices/forced_model")
+    folder = tmp_path / "output/voices/forced_model"
+    assert json.loads((folder / "aligner.json").read_text())["encoder"]["layers"] == [2]
+    spoken = tmp_path / "voices/all"
+    sound, text = spoken / "wavs/u001.wav", spoken / "transcriptions/u001.words"
+    [sentence] = unwritten.load_model(folder).align(sound, [text.read_text()])
+    ends_s = np.loadtxt(spoken / "wav2gr/u001.words", usecols=2) / 100
+    assert [word.end_s for word in sentence.parts] == pytest.approx(ends_s, abs=0.1)
+
+    (tmp_path / "ears").rename(tmp_path / "moved")
+    with pytest.raises(InputError, match="ears, which is not here"):
+        unwritten.load_model(folder)
+    edit(tmp_path / "unwritten.toml", '"ears"', '"moved"')
+    done = command("align", sound, text, "--out", tmp_path / "t.tsv", "--project", tmp_path)
+    assert "Timed 1 of 1 sentences" in done.stdout
+
+
+def test_nothing_is_aligned_by_ear_until_a_translation_has_no_transcription(tmp_path):
+    write_voices(tmp_path / "voices", 2)
+    rows = "1,voices/all/wavs/u000.wav,kulo fi,fox greets\n2,voices/all/wavs/u001.wav,misa,owl\n"
+    write_files(tmp_path, {"t.csv": f"id,audio,transcription,translation\n{rows}"})
+    write_project(tmp_path, '[corpora.c]\nformat = "table"\npath = "t.csv"')
+    build(tmp_path, "c/alignment_word_hmm")
+    assert table(tmp_path, "c/alignment_word_hmm").empty
+    edit(tmp_path / "t.csv", "misa", "")
+    build(tmp_path, "c/alignment_word_hmm")
+    assert set(table(tmp_path, "c/alignment_word_hmm").utterance_id) == {"1", "2"}

@@ -81,6 +81,6 @@ def _cause(error: Exception) -> str:
         return "the hub has no such model, or it is not open to you"
     if isinstance(error, errors.RevisionNotFoundError):
         return "it has no such revision"
-    if isinstance(error, errors.EntryNotFoundError) and not isinstance(error, OSError):
-        return "it lacks one of the files below. Only safetensors weights are read"
+    if isinstance(error, errors.EntryNotFoundError) and not isinstance(error, FileNotFoundError):
+        return "it lacks a file that is needed. Only safetensors weights are read"
     return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]:.120}"

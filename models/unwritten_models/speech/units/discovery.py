@@ -18,7 +18,8 @@ from unwritten_corpus.pauses import complement
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import FRAMES_PER_S, SIL, Span
 from unwritten_models.cores import all_cores, serial_blas
-from unwritten_models.speech.encoders.cepstra import cepstra
+from unwritten_models.speech.encoders.cepstra import N_CEPSTRA
+from unwritten_models.speech.encoders.projection import frame_reader
 from unwritten_models.speech.inputs import Spoken
 from unwritten_models.speech.units.phone_loop import STATES, best_path, forward_backward
 
@@ -55,8 +56,9 @@ class _Expectations:
 def discover_units(corpus: Sequence[Spoken], seed: int) -> list[Units]:
     """Pseudo-phones for the speech of each utterance, and `SIL` for the rest."""
     stretches = []
+    frames = frame_reader(corpus, 3 * N_CEPSTRA)
     for utterance in corpus:
-        features = cepstra(utterance.log_mel)
+        features = frames(utterance)
         stretches += [features[start:end] for start, end in utterance.speech]
     model = _train(stretches, np.random.default_rng(seed)) if stretches else None
     remaining = iter(stretches)
