@@ -10,8 +10,8 @@ from unwritten_models.speech.search.space import ROWS_PER_S, Floats, unit
 from unwritten_models.speech.search.warping import BARRED, best_means, best_path
 
 _LEVELS = 127
-_NO_MATCH = -1.5
-"""A mean likeness under -1 has crossed a barred row: the utterance is too short to match."""
+_NO_MATCH = -10
+"""A lower mean has crossed a barred row: the utterance is too short to match."""
 
 _SHORTLIST = 500
 _N_BORROWED = 5
@@ -19,16 +19,17 @@ _ALSO_RAN = 20
 _BORROWED_WEIGHT = 3
 
 
-def as_bytes(placed: Floats) -> NDArray[np.int8]:
-    return np.rint(placed * _LEVELS).astype(np.int8)
+def as_bytes(placed: Floats, handicaps: Floats) -> NDArray[np.int8]:
+    """The handicap is one more column, so that the same product takes it off."""
+    return np.rint(np.column_stack([placed, handicaps]) * _LEVELS).astype(np.int8)
 
 
 def from_bytes(stored: NDArray[np.int8]) -> Floats:
-    return stored * np.float32(1 / _LEVELS)
+    return stored[..., :-1] * np.float32(1 / _LEVELS)
 
 
 def find_sound(sounds: Rows, template: Floats, among: Numbers, top: int) -> list[Match]:
-    """The best match in each of the `top` best utterances. A score is a mean cosine.
+    """The best match in each of the `top` best utterances. A score is about a mean cosine.
 
     The best matches are then taken for further examples, since they were said in the corpus's
     own voices and rooms, and the best utterances are searched again with all of them.
@@ -40,13 +41,17 @@ def find_sound(sounds: Rows, template: Floats, among: Numbers, top: int) -> list
     # Alone, the second score would make any borrowed match look sure.
     both = second._replace(scores=(first.scores + second.scores) / 2).best(top, _NO_MATCH)
     return [
-        Match(int(utterance), *times_s(sounds, template, utterance, end), max(float(score), 0))
+        Match(int(utterance), *times_s(sounds, template, utterance, end), float(score.clip(0, 1)))
         for utterance, score, end in zip(*both, strict=True)
     ]
 
 
 def likenesses(sounds: Rows, template: Floats, among: Numbers) -> Peaks:
-    scaled = template * np.float32(1 / _LEVELS)
+    """A row of the template counts for less if it is of a sound that the corpus is full of."""
+    spread = (template @ sounds.sample[:, :-1].T).std(axis=1)
+    weights = 1 / np.maximum(spread, 1)
+    scaled = np.pad(template, ((0, 0), (0, 1)), constant_values=-1)
+    scaled *= weights[:, None] / weights.mean() / _LEVELS
 
     def scorer(block: NDArray[np.int8], starts: Numbers) -> Floats:
         likeness = scaled @ block.astype(np.float32).T

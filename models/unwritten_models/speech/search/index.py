@@ -91,7 +91,7 @@ class Index:
                 EncoderRecord.from_json(stored["encoder"]) if stored["encoder"] else None,
                 space,
                 arrays["filler"],
-                _mapped(folder / SOUNDS, np.int8, n_sound_rows, space.projection.shape[1]),
+                _mapped(folder / SOUNDS, np.int8, n_sound_rows, space.projection.shape[1] + 1),
                 symbols,
                 _mapped(folder / LETTERS, np.uint8, n_letter_rows, len(symbols or ())),
             )

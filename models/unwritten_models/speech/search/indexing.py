@@ -19,8 +19,10 @@ from unwritten_models.speech.search.by_letters import as_costs
 from unwritten_models.speech.search.by_sound import as_bytes
 from unwritten_models.speech.search.by_text import TimedWord, Transcript
 from unwritten_models.speech.search.examples import FILLER_SAMPLES, speech_rows
+from unwritten_models.speech.search.hubs import Hubs
 from unwritten_models.speech.search.index import IndexedUtterance
 from unwritten_models.speech.search.space import Floats, Heard, SoundSpace, fit_space, halved
+from unwritten_models.speech.search.spectra import SPECTRAL_WEIGHTS
 from unwritten_models.speech.transcription.files import symbols_to_json
 from unwritten_models.speech.transcription.symbols import Symbols
 
@@ -64,17 +66,15 @@ def write_index(
     folder: Path, corpus: Sequence[Searchable], hearing: Hearing, conventions: Conventions
 ) -> None:
     sample = _sample(corpus)
-    space = SoundSpace(np.zeros(1, np.float32), np.zeros((1, 1), np.float32))
-    if sample:
-        space = fit_space([_heard(own, hearing) for own in sample])
+    space, hubs = _learn(sample, hearing)
 
     listed = []
     with (folder / index.SOUNDS).open("wb") as sounds, (folder / index.LETTERS).open("wb") as heard:
         for own in tracked(corpus, "utterances indexed"):
             n_sound_rows = n_letter_rows = 0
             if not own.is_silent:
-                placed = as_bytes(space.place(_heard(own, hearing)))
-                sounds.write(placed.tobytes())
+                placed = space.place(_heard(own, hearing))
+                sounds.write(as_bytes(placed, hubs.handicaps(placed)).tobytes())
                 n_sound_rows = len(placed)
             if hearing.letters and not (own.is_silent or own.is_spelt):
                 costs = as_costs(hearing.letters(own.name))
@@ -101,6 +101,15 @@ def write_index(
         "symbols": symbols_to_json(hearing.symbols) if hearing.symbols else None,
     }
     (folder / index.DESCRIPTION).write_text(json.dumps(description), encoding="utf-8")
+
+
+def _learn(sample: Sequence[Searchable], hearing: Hearing) -> tuple[SoundSpace, Hubs]:
+    if not sample:  # All is silent, so neither will be used.
+        nothing = np.zeros((1, 1), np.float32)
+        return SoundSpace(nothing[0], nothing), Hubs(nothing)
+    heard = [_heard(own, hearing) for own in sample]
+    space = fit_space(heard, None if hearing.encoder else SPECTRAL_WEIGHTS)
+    return space, Hubs.among(np.concatenate([space.place(own) for own in heard]))
 
 
 def _heard(utterance: Searchable, hearing: Hearing) -> Heard:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ Numbers = NDArray[np.intp]
 Scorer = Callable[[NDArray[Any], Numbers], NDArray[Any]]
 """From a block, and where each utterance's margin starts in it, to a score for each row."""
 
+_SAMPLE_ROWS = 2000
 _BLOCK_ROWS = 8192
 """Enough that numpy is seldom called, and few enough to stay in the processor's cache."""
 
@@ -43,6 +45,11 @@ class Rows:
 
     values: NDArray[Any]
     edges: Numbers
+
+    @cached_property
+    def sample(self) -> NDArray[np.float32]:
+        """Rows from all over."""
+        return self.values[:: max(len(self.values) // _SAMPLE_ROWS, 1)].astype(np.float32)
 
     def of(self, utterance: int) -> NDArray[Any]:
         return self.values[self.edges[utterance] : self.edges[utterance + 1]]

@@ -19,10 +19,10 @@ Floats = NDArray[np.float32]
 ROWS_PER_S = 25
 """Half the encoder's rate. It searches as well, in a quarter of the time."""
 
-_DIMENSIONS = 96
+_DIMENSIONS = 128
 _PRIOR_ROWS = 25
 """The corpus's mean counts as so many rows of an utterance, or a lone word would cancel itself."""
-_STRETCH_ROWS = 8
+_STRETCH_ROWS = 6
 _PAIRING_DIMENSIONS = 48
 _N_STRETCHES = 3000
 _N_NEIGHBOURS = 2
@@ -49,7 +49,7 @@ class SoundSpace:
 
 
 def halved(rows: Floats) -> Floats:
-    """From the encoder's rate to `ROWS_PER_S`."""
+    """The mean of each two rows, which takes an encoder's to `ROWS_PER_S`."""
     even = np.concatenate([rows, rows[-1:]]) if len(rows) % 2 else rows
     return (even[::2] + even[1::2]) / 2
 
@@ -59,14 +59,19 @@ def unit(rows: Floats) -> Floats:
     return np.asarray(rows / np.maximum(lengths, 1e-6), np.float32)
 
 
-def fit_space(sample: Sequence[Heard]) -> SoundSpace:
-    """`sample` is not empty. Twenty minutes are plenty."""
+def fit_space(sample: Sequence[Heard], weights: NDArray[np.float64] | None = None) -> SoundSpace:
+    """`sample` is not empty. Twenty minutes are plenty.
+
+    With `weights` the features are only scaled. That is for cepstra, whose pairs are mostly wrong.
+    """
     is_speech = np.concatenate([heard.is_speech for heard in sample])
     if not is_speech.any():
         is_speech = ~is_speech
     rows = np.concatenate([heard.rows for heard in sample])
     mean = rows[is_speech].mean(axis=0)
     spread = np.maximum(rows[is_speech].std(axis=0), 1e-3)
+    if weights is not None:
+        return SoundSpace(mean, np.diag(weights / spread).astype(np.float32))
     rows = np.concatenate([_centred(heard, mean) for heard in sample]) / spread
     owners = np.repeat(np.arange(len(sample)), [len(heard.rows) for heard in sample])
 

@@ -1,17 +1,18 @@
 """What search compares in a corpus that has no pretrained encoder."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from unwritten_models.speech.search.space import Floats
+from unwritten_models.speech.search.space import Floats, halved
 
-_RANGE_DB = 50
-_N_CEPSTRA = 13
-_REACH_FRAMES = 4
+_RANGE_DB = 70
+_N_CEPSTRA = 9
+
+SPECTRAL_WEIGHTS = np.outer([1, 1, 0.6], (1 + np.arange(_N_CEPSTRA) / 3) ** -0.5).ravel()
+"""Of each feature. The finer a spectrum's detail, the more it is of the voice and not the word."""
 
 
 def spectral_rows(log_mel: Floats) -> Floats:
-    """For each 20 ms, the cepstra of the frames around it, side by side.
+    """Cepstra, their deltas and their double deltas, for each 20 ms.
 
     Unlike `encoders.cepstra` they are not scaled over the utterance, which may be one word. Only
     its gain is taken out.
@@ -19,6 +20,10 @@ def spectral_rows(log_mel: Floats) -> Floats:
     bands = np.arange(log_mel.shape[1]) + 0.5
     cosines = np.cos(np.pi / len(bands) * np.outer(bands, np.arange(_N_CEPSTRA)))
     cepstra = np.maximum(log_mel - log_mel.max(), -_RANGE_DB) @ cosines
-    padded = np.pad(cepstra, ((_REACH_FRAMES, _REACH_FRAMES), (0, 0)), mode="edge")
-    around = sliding_window_view(padded, 2 * _REACH_FRAMES + 1, axis=0)[::2, :, ::2]
-    return around.reshape(len(around), -1).astype(np.float32)
+    deltas = _slopes(cepstra)
+    return halved(np.hstack([cepstra, deltas, _slopes(deltas)]).astype(np.float32))
+
+
+def _slopes(frames: Floats) -> Floats:
+    padded = np.pad(frames, ((2, 2), (0, 0)), mode="edge")
+    return (padded[3:-1] - padded[1:-3] + 2 * (padded[4:] - padded[:-4])) / 10

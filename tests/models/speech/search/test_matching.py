@@ -43,7 +43,9 @@ def test_an_example_is_found_at_any_pace_and_never_across_two_utterances():
         noise(2),
         np.vstack([word[::2], noise(10)]),
     ]
-    found = find_sound(rows_of([*map(as_bytes, parts)]), word, np.arange(5), top=9)
+    found = find_sound(
+        rows_of([as_bytes(p, np.zeros(len(p))) for p in parts]), word, np.arange(5), top=9
+    )
     slow, fast = sorted(found[:2])
     assert (fast.utterance, fast.start_s, fast.end_s) == (4, 0, 0.24)
     assert slow[:3] == pytest.approx((2, 360, 360.72), abs=0.09)
