@@ -10,7 +10,6 @@ from unwritten_assets.speech.settings import SpeechSettings
 from unwritten_corpus.errors import InputError, suggestion
 from unwritten_corpus.progress import log
 from unwritten_models.speech.search.index import Index
-from unwritten_models.speech.search.spoken import encoder_of, find_example, read_example
 from unwritten_models.speech.search.written import SOUND, Found, find_written
 from unwritten_pipelines.project import Project
 
@@ -95,6 +94,8 @@ def searched_corpora(project: Project, corpus: str | None) -> list[str]:
 def _finder(query: Query, top: int) -> Callable[[Index, CorpusSettings], Found]:
     if query.audio is None:
         return lambda index, _: find_written(index, query.text or "", top)
+    from unwritten_models.speech.search.spoken import encoder_of, find_example, read_example
+
     example = read_example(query.audio, query.start_s, query.end_s)
 
     def find(index: Index, settings: CorpusSettings) -> Found:

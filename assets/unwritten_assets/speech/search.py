@@ -1,6 +1,7 @@
 """The index that `unwritten search` reads."""
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from unwritten_assets.engine.handles import Table
 from unwritten_assets.engine.stage import Outcome, Step, recipe
@@ -14,8 +15,10 @@ from unwritten_corpus.records import GRAPHEME_TIER, Interval, tier
 from unwritten_corpus.spelling import Conventions, WrittenWord
 from unwritten_models.speech.search.by_text import TimedWord
 from unwritten_models.speech.search.index import IndexedUtterance
-from unwritten_models.speech.search.indexing import Hearing, Searchable, write_index
 from unwritten_models.speech.search.spectra import spectral_rows
+
+if TYPE_CHECKING:
+    from unwritten_models.speech.search.indexing import Hearing
 
 
 class SearchIndex(Table[IndexedUtterance]):
@@ -36,6 +39,8 @@ def search_index(
     conventions: Conventions,
 ) -> Outcome:
     """What `unwritten search` looks through: the sound of every utterance, and its words."""
+    from unwritten_models.speech.search.indexing import Searchable, write_index
+
     items = {item.id: item for item in step.read(utterances)}
     recordings = audio.recordings(step, segments)
     speech = tier(step.read(segments), audio.SPEECH_TIER)
@@ -69,7 +74,9 @@ def _hearing(
     segments: AudioSegments,
     recordings: Mapping[str, audio.UtteranceAudio],
     encoded: EncodedSpeech | None,
-) -> Hearing:
+) -> "Hearing":
+    from unwritten_models.speech.search.indexing import Hearing
+
     def samples(name: str) -> Samples:
         return audio.samples(step, segments, recordings[name])
 

@@ -4,8 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from scipy.cluster.hierarchy import DisjointSet
-
 from unwritten_corpus.errors import InputError, suggestion
 from unwritten_corpus.records import SPLITS, Clip
 from unwritten_corpus.storage.digests import digest_of
@@ -69,6 +67,9 @@ def draw_splits(
     follows `hints`. Whole recordings then bring each of `wanted` near a tenth of the clips. A
     recording is divided only if one of `wanted` would otherwise be empty.
     """
+    # Every command imports this module, and would wait a quarter of a second for scipy's.
+    from scipy.cluster.hierarchy import DisjointSet
+
     pairs = [pair for pair in copies if pair[0] in recordings and pair[1] in recordings]
     firsts: dict[str, str] = {}
     neighbours = [(firsts.setdefault(name, clip), clip) for clip, name in recordings.items()]

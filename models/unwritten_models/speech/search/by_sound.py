@@ -16,6 +16,7 @@ _NO_MATCH = -10
 _SHORTLIST = 500
 _N_BORROWED = 5
 _ALSO_RAN = 20
+_LEAD_POWER = 4
 _BORROWED_WEIGHT = 3
 
 
@@ -38,11 +39,12 @@ def find_sound(sounds: Rows, template: Floats, among: Numbers, top: int) -> list
     if not len(first.scores):
         return []
     second = likenesses(sounds, _widened(sounds, template, first), first.utterances)
-    # Alone, the second score would make any borrowed match look sure.
-    both = second._replace(scores=(first.scores + second.scores) / 2).best(top, _NO_MATCH)
+    # A borrowed match finds itself, which must not make it look surer than it was.
+    scale = max(first.scores[0], 1e-3) / max(second.scores.max(), 1e-3)
+    utterances, scores, ends = second.best(top, _NO_MATCH)
     return [
-        Match(int(utterance), *times_s(sounds, template, utterance, end), float(score.clip(0, 1)))
-        for utterance, score, end in zip(*both, strict=True)
+        Match(int(utterance), *times_s(sounds, template, utterance, end), float(score))
+        for utterance, score, end in zip(utterances, (scale * scores).clip(0, 1), ends, strict=True)
     ]
 
 
@@ -79,8 +81,8 @@ def merged(examples: Sequence[Floats]) -> Floats:
 
 
 def _widened(sounds: Rows, template: Floats, best: Peaks) -> Floats:
-    """Each of the best matches counts by the square of its lead over the also-rans."""
-    leads = (best.scores[:_N_BORROWED] - best.scores[:_ALSO_RAN][-1]) ** 2
+    """Each of the best matches counts by its lead over the also-rans. A clear one counts most."""
+    leads = (best.scores[:_N_BORROWED] - best.scores[:_ALSO_RAN][-1]) ** _LEAD_POWER
     weights = _BORROWED_WEIGHT * leads / max(leads.sum(), 1e-12)
     total = template.copy()
     for weight, utterance, end in zip(weights, best.utterances, best.ends, strict=False):

@@ -16,12 +16,19 @@ from unwritten_corpus.media.audio import HOP, SAMPLE_RATE, Samples, log_mel
 from unwritten_corpus.media.silence import is_silent
 from unwritten_corpus.pauses import find_speech, inside
 from unwritten_corpus.records import FRAMES_PER_S, Span
-from unwritten_models.speech.search.space import ROWS_PER_S, Floats, Heard, SoundSpace, halved, unit
+from unwritten_models.speech.search.space import (
+    ROWS_PER_S,
+    SHORTEST_S,
+    Floats,
+    Heard,
+    SoundSpace,
+    halved,
+    unit,
+)
 
 Encode = Callable[[Samples], Floats]
 """Gives a row for each 20 ms."""
 
-SHORTEST_S = 0.12
 LONGEST_S = 10
 BEFORE_S, AFTER_S = 3.0, 1.5
 """How much of the example's own recording is heard with it."""

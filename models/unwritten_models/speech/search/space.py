@@ -18,6 +18,8 @@ Floats = NDArray[np.float32]
 
 ROWS_PER_S = 25
 """Half the encoder's rate. It searches as well, in a quarter of the time."""
+SHORTEST_S = 0.12
+"""Of an example. Fewer rows match anything."""
 
 _DIMENSIONS = 128
 _PRIOR_ROWS = 25

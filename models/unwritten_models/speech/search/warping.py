@@ -26,7 +26,7 @@ def best_means(likeness: Floats) -> Floats:
     one_back = np.zeros(width, np.float32)
     one_back[0] = BARRED
     total = np.empty(width, np.float32)
-    other = np.empty(width - 2, np.float32)
+    other = np.zeros(width - 2, np.float32)
     for row, own in enumerate(likeness):
         total[:2] = BARRED
         best = total[2:]

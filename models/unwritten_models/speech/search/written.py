@@ -12,10 +12,9 @@ from unwritten_corpus.spelling import WrittenWord, written_words
 from unwritten_models.speech.search.by_letters import find_spelling
 from unwritten_models.speech.search.by_sound import find_sound, from_bytes, merged
 from unwritten_models.speech.search.by_text import Letters, Occurrence
-from unwritten_models.speech.search.examples import SHORTEST_S
 from unwritten_models.speech.search.index import Index
 from unwritten_models.speech.search.scanning import Match
-from unwritten_models.speech.search.space import ROWS_PER_S, Floats
+from unwritten_models.speech.search.space import ROWS_PER_S, SHORTEST_S, Floats
 
 TRANSCRIPTION, TRANSCRIBER, SOUND = "transcription", "transcriber", "sound"
 
