@@ -67,6 +67,10 @@ def drafts(
     return Outcome({"untranscribed": len(names), "drafted": len(rows)}, problems)
 
 
+def draft_words(step: Step, drafted: Drafts) -> list[RatedInterval]:
+    return read_records(step.path(drafted) / "_words.parquet", RatedInterval)
+
+
 def shown_drafts(step: Step, drafted: Drafts | None) -> list[ResultTier]:
     """Each draft over its whole utterance, and its words."""
     if not drafted:
@@ -77,7 +81,7 @@ def shown_drafts(step: Step, drafted: Drafts | None) -> list[ResultTier]:
         if row.text
     }
     words: dict[str, list[Shown]] = {}
-    for word in read_records(step.path(drafted) / "_words.parquet", RatedInterval):
+    for word in draft_words(step, drafted):
         place = word.utterance_id, word.tier, word.position
         shown = Shown(*place, word.label, word.start_s, word.end_s, f"{word.confidence:.2f}")
         words.setdefault(word.utterance_id, []).append(shown)

@@ -1,21 +1,25 @@
 """The index that `unwritten search` reads."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from unwritten_assets.engine.handles import Table
 from unwritten_assets.engine.stage import Outcome, Step, recipe
 from unwritten_assets.speech import audio, inputs
-from unwritten_assets.speech.audio import AudioSegments, EncodedSpeech
 from unwritten_assets.speech.corpus import Transcriptions, Utterances
 from unwritten_assets.speech.encoded import encoded_readers, encoder_record
 from unwritten_assets.speech.gold import ForcedTimes
+from unwritten_assets.speech.transcriber import Heard, SavedTranscriber, feature_reader
 from unwritten_corpus.media.audio import Samples, log_mel
 from unwritten_corpus.records import GRAPHEME_TIER, Interval, tier
 from unwritten_corpus.spelling import Conventions, WrittenWord
 from unwritten_models.speech.search.by_text import TimedWord
 from unwritten_models.speech.search.index import IndexedUtterance
+from unwritten_models.speech.search.space import Floats
 from unwritten_models.speech.search.spectra import spectral_rows
+from unwritten_models.speech.transcription import files
 
 if TYPE_CHECKING:
     from unwritten_models.speech.search.indexing import Hearing
@@ -31,10 +35,10 @@ class SearchIndex(Table[IndexedUtterance]):
 def search_index(
     step: Step,
     utterances: Utterances,
-    segments: AudioSegments,
-    encoded: EncodedSpeech | None,
+    heard: Heard,
     transcriptions: Transcriptions | None,
     times: ForcedTimes | None,
+    model: SavedTranscriber | None,
     *,
     conventions: Conventions,
 ) -> Outcome:
@@ -42,8 +46,8 @@ def search_index(
     from unwritten_models.speech.search.indexing import Searchable, write_index
 
     items = {item.id: item for item in step.read(utterances)}
-    recordings = audio.recordings(step, segments)
-    speech = tier(step.read(segments), audio.SPEECH_TIER)
+    recordings = audio.recordings(step, heard.segments)
+    speech = tier(step.read(heard.segments), audio.SPEECH_TIER)
     written = inputs.written(step, transcriptions, conventions)
     letter_times = tier(step.read(times), GRAPHEME_TIER)
     corpus = [
@@ -58,32 +62,41 @@ def search_index(
         )
         for name, recording in recordings.items()
     ]
-    hearing = _hearing(step, segments, recordings, encoded)
+    hearing = _hearing(step, heard, recordings)
+    if model and files.has_model(step.path(model)):
+        hearing = _with_transcriber(hearing, step.path(model), feature_reader(step, heard))
     write_index(step.folder, corpus, hearing, conventions)
     return Outcome(
         {
             "utterances": len(corpus),
             "utterances searched by their text": sum(own.is_spelt for own in corpus),
             "sound compared by": str(hearing.encoder or "cepstra"),
+            "written words heard by": "the transcriber" if hearing.symbols else "their examples",
         }
     )
 
 
-def _hearing(
-    step: Step,
-    segments: AudioSegments,
-    recordings: Mapping[str, audio.UtteranceAudio],
-    encoded: EncodedSpeech | None,
-) -> "Hearing":
+def _hearing(step: Step, heard: Heard, recordings: Mapping[str, audio.UtteranceAudio]) -> "Hearing":
     from unwritten_models.speech.search.indexing import Hearing
 
     def samples(name: str) -> Samples:
-        return audio.samples(step, segments, recordings[name])
+        return audio.samples(step, heard.segments, recordings[name])
 
-    if not encoded:
+    if not (encoded := heard.encoded):
         return Hearing(samples, lambda name: spectral_rows(log_mel(samples(name))))
     readers = encoded_readers(step, encoded)
     return Hearing(samples, lambda name: readers[name](), encoder_record(step, encoded))
+
+
+def _with_transcriber(hearing: "Hearing", folder: Path, read: Callable[[str], Floats]) -> "Hearing":
+    from unwritten_models.speech.transcription.transcriber import Transcriber
+
+    transcriber = Transcriber.load(folder)
+    return replace(
+        hearing,
+        letters=lambda name: transcriber.letter_log_probs(read(name)),
+        symbols=transcriber.symbols,
+    )
 
 
 def _timed(words: Sequence[WrittenWord], letters: Sequence[Interval]) -> list[TimedWord]:

@@ -78,6 +78,26 @@ def test_bare_recordings_and_long_gaps_are_drafted_on_their_own_tier(drafted):
     assert low <= value <= high < 25
 
 
+def test_search_finds_written_words_and_phrases_where_nothing_is_transcribed(drafted):
+    folder = drafted[0]
+    build(folder, "field/likely_occurrences")
+    bare = table(folder, "field/utterances").query("media == 'story0.wav'").id
+    assert len(bare) == len(drafted[1])
+    said = dict(zip(bare, drafted[1], strict=True))
+    # No transcription has the last as a word.
+    for query in ("tanuki", " ".join(drafted[1][0].split()[:2]), "lomat"):
+        hits = unwritten.load_project(folder).search(query, top=99)
+        hits = hits[hits.utterance_id.isin(bare)]
+        having = {name for name, text in said.items() if query in text}
+        assert having and {*hits.utterance_id[: len(having)]} == having
+        assert {*hits.found_by} == {"transcriber"}
+
+    likely = table(folder, "field/likely_occurrences")
+    likely = likely[likely.utterance_id.isin(bare)]
+    is_right = [row.word in said[row.utterance_id].split() for row in likely.itertuples()]
+    assert len(likely) > len(bare) and np.mean(is_right) > 0.9
+
+
 def test_drafts_that_are_put_back_count_only_once_corrected_and_then_stay(copied):
     before = table(copied, "field/transcriptions").text.tolist()
     paths = [copied / "c/story0.eaf", copied / "c/story1 checked.eaf"]

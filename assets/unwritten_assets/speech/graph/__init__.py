@@ -19,6 +19,6 @@ def speech_graph(name: str, settings: SpeechSettings, contents: Contents) -> Gra
     alignment = add_alignment(graph, settings, corpus, times)
     words = add_words(graph, settings, corpus, times)
     drafts = add_drafts(graph, settings, corpus)
-    likely = add_search(graph, settings, corpus, times)
+    likely = add_search(graph, settings, corpus, times, drafts)
     add_results(graph, settings, corpus, times, alignment, words, drafts, likely)
     return graph
