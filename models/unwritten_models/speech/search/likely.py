@@ -44,7 +44,7 @@ def likely_by_sound(
 
     There are none if too few words recur in the transcriptions for that chance to be known.
     """
-    if not len(index.audible(is_spelt=False)):
+    if not (len(index.audible(is_spelt=False)) and len(index.audible(is_spelt=True))):
         return []
     candidates = [*_candidates(index, words)]
     trials = [own for own in candidates if index.utterances[own.utterance].is_spelt]
