@@ -47,14 +47,15 @@ def random_network(encoder, n_pieces=9, **changes):
     return translator.network.eval(), len(translator.blueprint.widths)
 
 
-def toy_data(folder, n_train=100, n_dev=15):
+def toy_data(folder, n_train=100, n_dev=15, least_windows=2):
     """No dev sentence is in train."""
     rng = np.random.default_rng(0)
     vectors, texts, stored = rng.normal(size=(len(WORDS), DIM)), {}, []
     while len(texts) < n_train + n_dev:
         words = rng.integers(len(WORDS), size=3)
         if (text := " ".join(WORDS[k] for k in words)) not in texts.values():
-            clean = np.repeat(vectors[words], rng.integers(2, 4, size=3), axis=0)[:, None]
+            lengths = rng.integers(least_windows, least_windows + 2, size=3)
+            clean = np.repeat(vectors[words], lengths, axis=0)[:, None]
             features = (clean + 0.1 * rng.normal(size=(len(clean), 3, DIM))).astype(np.float32)
             name = f"clip{len(texts)}"
             write_features(clip_path(folder, name), name, [features], WIDTHS, STRIDE)

@@ -1,11 +1,10 @@
 """The score on dev by which training is steered and an epoch is chosen."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from unwritten_corpus.metrics.translation import PROTOCOLS
 from unwritten_models.sign.settings import Preset
-
-Metric = Callable[[Sequence[str], Sequence[str]], float]
+from unwritten_models.sign.training.history import Metric
 
 _LEAST_BLEU_SENTENCES = 100
 

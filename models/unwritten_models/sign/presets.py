@@ -29,6 +29,8 @@ _FRAMES_PER_SIGN = 12
 """A sign takes at least about half a second. Written translations have more words than that."""
 _MOST_EXEMPLAR_FRAMES = 120_000
 _MOST_EXEMPLAR_TOKENS = 2500
+_LEAST_EXEMPLAR_POSITIONS = 4
+"""For each word."""
 _LEAST_TRUSTED_DEV_WORDS = 1000
 
 
@@ -96,9 +98,7 @@ def plan(
             set_by_user = {key: value for key, value in vars(model).items() if key not in of_model}
             of_model |= fitting_sizes(set_by_user, of_model)
         epochs = training.epochs if "training.epochs" in given else _epochs(size)
-        of_training = left_out(
-            "training", _auto_training(size, epochs, "training.patience" in given)
-        )
+        of_training = left_out("training", _auto_training(size, epochs, given))
     chosen = {f"model.{key}": value for key, value in of_model.items()}
     chosen |= {f"training.{key}": value for key, value in of_training.items()}
     return Plan(replace(model, **of_model), replace(training, **of_training), chosen)
@@ -143,10 +143,11 @@ def _auto_model(size: CorpusSize, model: ModelSettings) -> dict[str, Any]:
     positions_per_label = size.n_frames / size.stride / (size.n_glosses or size.n_tokens)
     most_merged = max(1, (6 if size.task == "translation" else 4) // size.stride)
     is_small = size.n_frames <= _MOST_EXEMPLAR_FRAMES
-    has_exemplars = is_small and size.n_distinct_tokens <= _MOST_EXEMPLAR_TOKENS
+    can_warp = size.n_frames / size.stride >= _LEAST_EXEMPLAR_POSITIONS * size.n_tokens
+    has_exemplars = is_small and can_warp and size.n_distinct_tokens <= _MOST_EXEMPLAR_TOKENS
     by_task: dict[Task, dict[str, Any]] = {
         "isolated signs": {"word_head": "bag", "word_head_vote": 1.0, "exemplar_vote": 0.5},
-        "signs in order": {"word_head": "ctc", "word_head_vote": 1.0, "exemplar_vote": 4.0},
+        "signs in order": {"word_head": "ctc", "word_head_vote": 1.0, "exemplar_vote": 8.0},
         "translation": {"word_head": "none" if size.n_glosses else "bag"},
     }
     return {
@@ -166,17 +167,17 @@ def _auto_model(size: CorpusSize, model: ModelSettings) -> dict[str, Any]:
 
 
 def _epochs(size: CorpusSize) -> int:
-    return round(min(80, max(20, 2200 / math.sqrt(size.n_clips))))
+    return round(min(80, max(20, 2000 / math.sqrt(size.n_clips))))
 
 
-def _auto_training(size: CorpusSize, epochs: int, has_patience: bool) -> dict[str, Any]:
-    clips_per_batch = min(48, max(4, size.n_clips / 12))
+def _auto_training(size: CorpusSize, epochs: int, given: Collection[str]) -> dict[str, Any]:
+    clips_per_batch = min(48, max(4, math.sqrt(size.n_clips)))
     # The best of many noisy scores is mostly luck, so a small dev set only says when to stop.
     is_trusted = size.n_dev_words >= _LEAST_TRUSTED_DEV_WORDS
     return {
         "epochs": epochs,
         "learning_rate": 1.5e-3 if size.n_tokens > 250_000 else 3e-3,
-        "schedule": "plateau" if has_patience else "linear",
+        "schedule": "plateau" if "training.patience" in given else "linear",
         "weight_decay": 0.05,
         "clip_norm": 2.0,
         "batch_positions": math.ceil(clips_per_batch * size.n_frames / size.stride / size.n_clips),
@@ -184,5 +185,6 @@ def _auto_training(size: CorpusSize, epochs: int, has_patience: bool) -> dict[st
         "stop_after": max(5, epochs // (4 if is_trusted else 2)),
         "averaging": 0.08,
         "augment": True,
+        "check_exemplars": "model.exemplar_vote" not in given,
         "gloss_loss": 0.5 if size.n_glosses else 0.0,
     }

@@ -135,6 +135,8 @@ class TrainingSettings:
     """Whether clips are [varied](sign.md#training) anew in each epoch."""
     gloss_loss: float = _added(0.0)
     """The weight of a CTC loss on the glosses, where clips have them."""
+    check_exemplars: bool = _added(False)
+    """Whether exemplars are dropped if the model is clearly better on dev without them."""
     final_stop: bool = _added(False)
     """Whether targets end in an added " .", which translations then leave off."""
     dev_beam: int = _added(1)

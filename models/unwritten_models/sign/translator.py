@@ -237,7 +237,7 @@ class Translator:
             for k, (clip, sentences) in enumerate(zip(clips, candidates, strict=True)):
                 distances = self.exemplars.distances(self.standardised_pivots(clip))
                 for proposed in self.exemplars.propose(distances):
-                    if proposed and proposed not in sentences:
+                    if proposed not in sentences:
                         sentences.append(proposed)
                 costs[k] = self.exemplars.costs(distances, sentences)
         votes = [ranking.network_votes(self.network, settings, view, candidates) for view in views]

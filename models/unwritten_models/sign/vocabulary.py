@@ -70,7 +70,8 @@ def suited_vocabulary(sentences: Sequence[str], names_signs: bool) -> Vocabulary
     are_few = len(words) <= min(_FEW_WORDS, words.total() / 2)
     n_letters = sum(map(len, sentences))
     if names_signs or are_few:
-        return learn_vocabulary(sentences, sum(map(len, words)) + len(words) + 4, whole_words=True)
+        # Room for every letter, and for every step from the letters to a word.
+        return learn_vocabulary(sentences, 3 * sum(map(len, words)) + 4, whole_words=True)
     return learn_vocabulary(sentences, int(np.clip(n_letters / _LETTERS_PER_PIECE, 300, 8000)))
 
 

@@ -21,12 +21,14 @@ from helpers.projects import (
     write_files,
     write_project,
 )
+from unwritten_assets.engine.provenance import Provenance
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.video_writing import write_video
 from unwritten_corpus.simulated.shapes import write_shapes
 from unwritten_models.sign.features.store import write_features
 from unwritten_models.sign.features.stored_inputs import open_store
 from unwritten_models.sign.features.worker import Stretch
+from unwritten_models.sign.tensor_files import load_tensors
 from unwritten_pipelines.cli.init.writing import write_project_file
 
 SPLITS = ["train", "train", "dev", "test"]
@@ -270,6 +272,19 @@ def test_keypoints_run_to_the_report_and_new_files_are_translated(tmp_path):
     }.items():
         with pytest.raises(InputError, match=cause):
             model.translate([file])
+
+
+def test_the_default_model_says_what_it_chose(tmp_path):
+    for k in range(4):
+        save(tmp_path / f"corpus/{k}.npy", moving_points(k, n_frames=60))
+    project(tmp_path, {"keypoints": [0, 1, 2, 3]}, "training.epochs = 2\n")
+    build(tmp_path, "c/translations")
+    folder = tmp_path / "output/c/translation_model"
+    chosen = Provenance.read(folder).facts["chosen settings"]
+    assert "model.encoder_dim = 128" in chosen and "training.epochs" not in chosen
+    _, notes = load_tensors(folder / "_model.safetensors")
+    assert notes["trained_with"]["chosen settings"] == chosen
+    assert notes["trained_with"]["training"]["epochs"] == 2
 
 
 def test_the_copy_of_a_wlasl_test_clip_is_left_out(tmp_path, shared):

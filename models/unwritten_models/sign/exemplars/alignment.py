@@ -15,13 +15,12 @@ from unwritten_models.bucketing import by_length
 Matrix = NDArray[np.float32]
 Numbers = NDArray[np.int64]
 
-STATES = 4
-
+_MOST_STATES = 6
 _ROUNDS = 6
 _MOST_COMPONENTS = 160
-_MOST_DIMS = 48
+_MOST_DIMS = 32
 _SAMPLE_ROWS = 4000
-_SHRINKAGE = 0.2
+_SHRINKAGE = 0.1
 _SKIP_COST = 2.0
 _DIAGONAL_PULL = 9.0
 _BATCH_POSITIONS = 8192
@@ -39,12 +38,12 @@ class Aligned:
     """Where each word starts, and where the last one ends."""
 
 
-def align(clips: Sequence[Matrix], sentences: Sequence[Sequence[int]]) -> Aligned:
+def align(clips: Sequence[Matrix], sentences: Sequence[Sequence[int]], word_states: int) -> Aligned:
     """`clips` are standardised, each `(positions, dim)`, and long enough for their sentences."""
     components = _principal_components(np.concatenate(clips))
     rows = np.concatenate([clip @ components for clip in clips])
     cuts = np.cumsum([len(clip) for clip in clips])[:-1]
-    chains = [_chain(sentence) for sentence in sentences]
+    chains = [_chain(sentence, word_states) for sentence in sentences]
     paths = [_even_path(len(clip), len(chain)) for clip, chain in zip(clips, chains, strict=True)]
     for rounds_left in range(_ROUNDS, -1, -1):
         states = np.concatenate([chain[path] for chain, path in zip(chains, paths, strict=True)])
@@ -60,7 +59,7 @@ def align(clips: Sequence[Matrix], sentences: Sequence[Sequence[int]]) -> Aligne
             paths = _best_paths([_costs(*parts, sums, counts) for parts in clip_parts])
     spread = np.concatenate(frames).std() + 1e-6
     edges = [
-        np.searchsorted(path, np.arange(1, len(chain), STATES))
+        np.searchsorted(path, np.arange(1, len(chain), word_states))
         for chain, path in zip(chains, paths, strict=True)
     ]
     return Aligned(
@@ -71,13 +70,20 @@ def align(clips: Sequence[Matrix], sentences: Sequence[Sequence[int]]) -> Aligne
     )
 
 
-def least_positions(sentence: Sequence[int]) -> int:
+def states_per_word(clips: Sequence[Matrix], sentences: Sequence[Sequence[int]]) -> int:
+    """Fewer where words take few positions."""
+    positions_per_word = sum(map(len, clips)) / max(1, sum(map(len, sentences)))
+    return int(np.clip(round(0.8 * positions_per_word), 2, _MOST_STATES))
+
+
+def least_positions(sentence: Sequence[int], word_states: int) -> int:
     """A path may skip every other state."""
-    return len(sentence) * STATES // 2 + 2
+    return len(sentence) * word_states // 2 + 2
 
 
-def _chain(sentence: Sequence[int]) -> Numbers:
-    return np.array([0, *(2 + STATES * token + k for token in sentence for k in range(STATES)), 1])
+def _chain(sentence: Sequence[int], word_states: int) -> Numbers:
+    words = 2 + word_states * np.array(sentence, dtype=int)[:, None] + np.arange(word_states)
+    return np.array([0, *words.ravel(), 1])
 
 
 def _even_path(n_positions: int, n_states: int) -> Numbers:

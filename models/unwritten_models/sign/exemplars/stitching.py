@@ -12,16 +12,22 @@ from functools import cached_property
 
 import numpy as np
 
-from unwritten_models.sign.exemplars.alignment import Matrix, Numbers, align, least_positions
+from unwritten_models.sign.exemplars.alignment import (
+    Matrix,
+    Numbers,
+    align,
+    least_positions,
+    states_per_word,
+)
 from unwritten_models.sign.exemplars.trigrams import Trigrams
 from unwritten_models.sign.networks.base import END, START
 
-_TOWARDS_MEAN = 0.3
+_TOWARDS_MEAN = 0.25
 """A frame is moved this far to the mean of its state, which takes out some of its accidents."""
 _WARP_COST = 0.3
 _JUMP_COST = 2.0
 _SEARCH_JUMP_COSTS = (1.0, 2.5, 8.0)
-_TRIGRAM_WEIGHT = 0.6
+_TRIGRAM_WEIGHT = 0.5
 _OPEN_UNITS = 25
 """At each position, jumps start only from the units that end best there."""
 _NEVER = np.float32(1e9)
@@ -39,10 +45,12 @@ class Exemplars:
     @classmethod
     def fit(cls, clips: Sequence[Matrix], sentences: Sequence[Sequence[int]]) -> "Exemplars | None":
         """None if every clip is too short for its sentence."""
-        usable = [k for k, clip in enumerate(clips) if len(clip) >= least_positions(sentences[k])]
+        word_states = states_per_word(clips, sentences)
+        least = [least_positions(sentence, word_states) for sentence in sentences]
+        usable = [k for k, clip in enumerate(clips) if len(clip) >= least[k]]
         if not usable:
             return None
-        aligned = align([clips[k] for k in usable], [sentences[k] for k in usable])
+        aligned = align([clips[k] for k in usable], [sentences[k] for k in usable], word_states)
         frames = np.concatenate(aligned.frames)
         frames += _TOWARDS_MEAN * (np.concatenate(aligned.means) - frames)
         edges = zip(aligned.edges, aligned.frames, strict=True)
@@ -60,8 +68,9 @@ class Exemplars:
         return distances
 
     def propose(self, distances: Matrix) -> list[list[int]]:
-        """The best sentence at each of a few prices for a jump."""
-        return [self._search(distances, jump_cost) for jump_cost in _SEARCH_JUMP_COSTS]
+        """The best sentence at each of a few prices for a jump. A very short clip has none."""
+        found = (self._search(distances, jump_cost) for jump_cost in _SEARCH_JUMP_COSTS)
+        return [sentence for sentence in found if sentence]
 
     def costs(self, distances: Matrix, sentences: Sequence[Sequence[int]]) -> Matrix:
         """Of the best path that says each sentence. Infinite where there is none."""
@@ -96,6 +105,8 @@ class Exemplars:
             jumped_from = best[jumps.argmin(axis=0)][self.tokens]
             came_from.append(np.where(going_on <= by_jump, units - 1, jumped_from))
         unit = int(np.where(self.tokens == END, ended, np.inf).argmin())
+        if ended[unit] >= _NEVER:
+            return []
         position = len(distances)
         said = []
         while position:

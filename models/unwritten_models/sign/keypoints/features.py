@@ -10,6 +10,7 @@ from unwritten_models.sign.keypoints.hands import Points
 from unwritten_models.sign.keypoints.poses import Poses, normalised
 from unwritten_models.sign.keypoints.skeleton import Skeleton
 
+_PLACE_WEIGHT = 4
 _FARTHEST = 4
 """In radii of the signing space. Beyond it, a point is a tracker's slip."""
 
@@ -39,6 +40,19 @@ def described(poses: Poses) -> NDArray[np.float32]:
     features = np.concatenate(flat, axis=1, dtype=np.float32)
     features[np.isnan(features)] = 0
     return features
+
+
+def emphasis(skeleton: Skeleton, dim: int) -> NDArray[np.float32]:
+    """A weight for each standardised feature, lest the many of the handshapes drown out the few
+    that say where the hands are and how they move."""
+    n_hands = len(skeleton.hands)
+    n_places = n_hands + len(skeleton.body)
+    weights = np.ones(dim, np.float32)
+    for start in (0, 3 * n_places, 5 * n_places + 2 * len(skeleton.face)):
+        weights[start : start + 2 * n_hands] = _PLACE_WEIGHT
+    if n_hands == 2:
+        weights[-2:] = _PLACE_WEIGHT
+    return weights
 
 
 def windows(frames: NDArray[np.float32], widths: Sequence[int], stride: int) -> NDArray[np.float32]:

@@ -1,9 +1,12 @@
 """The epochs of a training run, and what is decided from them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from unwritten_models.sign.settings import TrainingSettings
+
+Metric = Callable[[Sequence[str], Sequence[str]], float]
+"""Scores hypotheses against references, from 0 to 100. Higher is better."""
 
 _WARM_UP = 0.05
 """The share of the epochs over which a linear schedule's rate rises."""

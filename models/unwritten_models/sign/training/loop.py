@@ -15,15 +15,17 @@ from torch import Tensor, nn
 
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.progress import Progress, log
-from unwritten_models.sign.exemplars.stitching import Exemplars
+from unwritten_models.sign.keypoints.features import emphasis
 from unwritten_models.sign.networks.base import SPECIAL_TOKENS
 from unwritten_models.sign.networks.layers import xavier_weights
 from unwritten_models.sign.settings import ModelSettings, SearchSettings, TrainingSettings
 from unwritten_models.sign.training import batches
 from unwritten_models.sign.training.checkpoints import Checkpoint, seed_epoch
 from unwritten_models.sign.training.examples import Examples, TrainingData
+from unwritten_models.sign.training.exemplar_fitting import check_exemplars, keep_exemplars
 from unwritten_models.sign.training.history import (
     Epoch,
+    Metric,
     chosen_epoch,
     has_levelled_off,
     learning_rate,
@@ -31,10 +33,7 @@ from unwritten_models.sign.training.history import (
 from unwritten_models.sign.training.losses import GlossHead, Objective
 from unwritten_models.sign.translator import Translator
 
-__all__ = ["Metric", "TrainingData", "autocast_type", "train"]
-
-Metric = Callable[[Sequence[str], Sequence[str]], float]
-"""Scores hypotheses against references. Higher is better."""
+__all__ = ["TrainingData", "autocast_type", "train"]
 
 _DEV_POSITIONS = 4096
 
@@ -70,7 +69,9 @@ def train(
         log.info("Stopped after epoch %d, as the dev score had levelled off.", len(history))
     checkpoint.restore_chosen()
     if model.exemplar_vote:
-        trainer.keep_exemplars()
+        keep_exemplars(trainer.translator, trainer.examples, trainer.targets)
+        if settings.check_exemplars and data.dev:
+            check_exemplars(trainer.translator, data, metric)
     return trainer.translator, history
 
 
@@ -183,11 +184,6 @@ class _Trainer:
             said.update(zip(names, self.translator.search_alone(clips, search), strict=True))
         return [said[name] for name in self.data.dev]
 
-    def keep_exemplars(self) -> None:
-        prepared = map(self.examples.prepared, self.targets)
-        clips = [*map(self.translator.standardised_pivots, prepared)]
-        self.translator.exemplars = Exemplars.fit(clips, [*self.targets.values()])
-
     @torch.no_grad()
     def _average(self, share: float) -> None:
         pairs = zip(self.translator.network.parameters(), self.network.parameters(), strict=True)
@@ -206,9 +202,12 @@ class _Trainer:
         variance = (sums[1] / count - mean**2).clip(min=0)
         # The floor keeps a feature that hardly varies in training from swamping the rest later.
         floor = 0.01 * variance.mean() + 1e-12
+        scale = (variance + floor) ** -0.5
+        if skeleton := self.translator.blueprint.skeleton:
+            scale *= emphasis(skeleton, len(scale))
         network = self.translator.network
         network.feature_mean.copy_(torch.from_numpy(mean))
-        network.feature_scale.copy_(torch.from_numpy((variance + floor) ** -0.5))
+        network.feature_scale.copy_(torch.from_numpy(scale))
 
     def _start_from(self, vectors: Tensor) -> None:
         table = self.translator.network.tokens.weight.data

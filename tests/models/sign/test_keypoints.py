@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from unwritten_corpus.errors import InputError
+from unwritten_corpus.media.keypoints import read_keypoints
+from unwritten_models.sign.keypoints import Skeleton, frame_features
+from unwritten_models.sign.keypoints.features import emphasis, windows
+from unwritten_models.sign.keypoints.poses import normalised
+
+N_FRAMES = 30
+NOSE_AND_SHOULDERS = np.array([[0, -0.3, 0], [-0.2, 0, 0], [0.2, 0, 0]])
+
+
+def hand(rng, side):
+    """A hand that circles on one side, with fingers that fan out from the wrist and curl."""
+    angles = np.repeat(np.linspace(-0.6, 0.6, 5), 4)
+    reach = np.tile([0.04, 0.055, 0.068, 0.08], 5)
+    fingers = np.stack([side * reach * np.sin(angles), -reach * np.cos(angles), -(reach**2)], 1)
+    time = np.linspace(0, 6, N_FRAMES) + rng.uniform(0, 6)
+    radius = 0.1 if side < 0 else 0.05
+    wrist = np.stack([side * 0.25 + radius * np.cos(time), radius * np.sin(time), 0 * time], 1)
+    return wrist[:, None] + np.vstack([[0, 0, 0], fingers])
+
+
+def signer(seed, body=True, n_face=0):
+    rng = np.random.default_rng(seed)
+    face = np.random.default_rng(0).normal([0, -0.3, 0], 0.02, (n_face, 3))
+    still = np.vstack([NOSE_AND_SHOULDERS[: 3 * body], face])
+    parts = [np.tile(still, (N_FRAMES, 1, 1)), hand(rng, -1), hand(rng, 1)]
+    points = np.concatenate(parts, axis=1)
+    return (points + rng.normal(0, 5e-4, points.shape)).astype(np.float32)
+
+
+def skeleton_of(**layout):
+    return Skeleton.infer([signer(seed, **layout) for seed in range(6)])
+
+
+@pytest.mark.parametrize(("body", "n_face"), [(False, 0), (True, 0), (True, 70)])
+def test_hands_face_and_anchors_are_found_with_no_names(body, n_face):
+    skeleton = skeleton_of(body=body, n_face=n_face)
+    first_hand = 3 * body + n_face
+    assert skeleton.hands == (first_hand, first_hand + 21)
+    assert ({1, 2} <= {*skeleton.anchors}) == body
+    assert len(skeleton.face) == (16 if n_face else 0)
+    assert skeleton.hands_swap == (not body)
+
+
+def test_the_camera_and_the_signers_hand_change_no_feature():
+    skeleton = skeleton_of()
+    points = signer(9)
+    wanted = frame_features(points, skeleton)
+    in_pixels = points * 640 + np.float32([300, 200, 0])
+    left_handed = points[:, [0, 2, 1, *range(24, 45), *range(3, 24)]] * np.float32([-1, 1, 1])
+    assert_allclose(frame_features(in_pixels, skeleton), wanted, atol=2e-3)
+    assert_allclose(frame_features(left_handed, skeleton), wanted, atol=2e-3)
+
+
+def test_a_hand_keeps_its_slot_when_the_tracker_lists_it_first_alone():
+    skeleton = skeleton_of(body=False)
+    points = signer(9, body=False)
+    wanted = normalised(points, skeleton).hands
+    points[10:25, :21] = points[10:25, 21:]
+    points[10:25, 21:] = np.nan
+    points[5] = np.roll(points[5], 21, axis=0)
+    found = normalised(points, skeleton).hands
+    assert_allclose(found[:, 1], wanted[:, 1])
+    assert np.isnan(found[10:25, 0]).all()
+
+
+def test_a_short_gap_is_bridged_and_a_clip_that_shows_nobody_is_finite():
+    skeleton = skeleton_of()
+    points = signer(9)
+    points[10:13, 3:24] = np.nan
+    found = normalised(points, skeleton).hands[:, 0]
+    assert_allclose(found[11], (found[9] + found[13]) / 2, atol=1e-5)
+    for nobody in (np.nan * points, np.nan * points[:1]):
+        assert np.isfinite(frame_features(nobody, skeleton)).all()
+    with pytest.raises(InputError, match="No keypoint is seen"):
+        Skeleton.infer([np.nan * points])
+
+
+def test_the_emphasis_is_on_the_features_that_follow_a_hands_place():
+    skeleton = skeleton_of(n_face=70)
+    points = signer(9, n_face=70)
+    moved = points.copy()
+    moved[15:, -42:, :2] += np.float32([[0.01, 0.02]] * 21 + [[0.02, 0.01]] * 21)
+    changed = np.abs(frame_features(moved, skeleton) - frame_features(points, skeleton)).max(0)
+    assert np.array_equal(changed > 1e-3, emphasis(skeleton, len(changed)) > 1)
+
+
+def test_a_window_is_the_mean_of_its_frames_up_to_the_clips_end():
+    frames = np.arange(5, dtype=np.float32)[:, None]
+    assert windows(frames, (2, 4), 2)[..., 0].tolist() == [[0.5, 1.5], [2.5, 3], [4, 4]]
+
+
+def test_the_hands_of_real_pose_files_are_those_that_the_files_name(shared):
+    from pose_format import Pose
+
+    paths = sorted((shared / "data/poses").glob("*.pose"))
+    skeleton = Skeleton.infer([read_keypoints(path) for path in paths])
+    components = Pose.read(paths[0].read_bytes()).header.components
+    starts = np.cumsum([0, *(len(component.points) for component in components)])
+    named = [int(starts[k]) for k, component in enumerate(components) if "HAND" in component.name]
+    assert [*skeleton.hands] == named
+    assert skeleton.face and skeleton.anchors
