@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,13 +19,14 @@ from unwritten_corpus.metrics.summary import Measure, Question
 from unwritten_corpus.metrics.transcription import error_rates
 from unwritten_corpus.spelling import Conventions
 from unwritten_corpus.storage.parquet import read_records, write_records
-from unwritten_models.speech.encoders.pretrained import count_rows
-from unwritten_models.speech.encoders.record import CEPSTRA
+from unwritten_models.speech.encoders.pretrained import count_rows, load_encoder
+from unwritten_models.speech.encoders.record import CEPSTRA, Named
 from unwritten_models.speech.transcription import files
-from unwritten_models.speech.transcription.held_out import Division, Example, divide, minutes
+from unwritten_models.speech.transcription.held_out import Example, divide, minutes
 
 if TYPE_CHECKING:
     from unwritten_models.speech.transcription.decoding import Draft
+    from unwritten_models.speech.transcription.fitting import Fitting
     from unwritten_models.speech.transcription.network import Features
 
 LEAST_MINUTES = 2
@@ -78,6 +79,7 @@ def transcription_model(
     transcriptions: Transcriptions,
     heard: Heard,
     *,
+    named: Named | None,
     conventions: Conventions,
     always: bool,
     effort: float,
@@ -107,8 +109,18 @@ def transcription_model(
         )
 
     record = encoder_record(step, heard.encoded) if heard.encoded else None
-    notes = {"encoder": record and record.to_json()}
-    train = partial(_train, division, feature_reader(step, heard), conventions, effort, notes)
+
+    def train(folder: Path, checkpoint: Path) -> None:
+        from unwritten_models.speech.transcription.fitting import Fitting
+        from unwritten_models.speech.transcription.transcriber import cepstral_features
+
+        encode = (
+            load_encoder(record, named, quick_start=True).encode if record else cepstral_features
+        )
+        read = feature_reader(step, heard)
+        fitting = Fitting(division, read, encode, conventions, effort, checkpoint.parent)
+        _fit(fitting, folder, {"encoder": record and record.to_json()})
+
     settings = {"version": _VERSION, "conventions": conventions, "effort": effort}
     data = [
         (item.id, item.digest, item.start_s, item.end_s, item.channel, item.split, repr(own.words))
@@ -179,18 +191,8 @@ def feature_reader(step: Step, heard: Heard) -> Callable[[str], "Features"]:
     return read
 
 
-def _train(
-    division: Division,
-    read: Callable[[str], "Features"],
-    conventions: Conventions,
-    effort: float,
-    notes: Mapping[str, Any],
-    folder: Path,
-    checkpoint: Path,
-) -> None:
-    from unwritten_models.speech.transcription.fitting import Fitting
-
-    fitting = Fitting(division, read, conventions, effort, checkpoint.parent)
+def _fit(fitting: "Fitting", folder: Path, notes: Mapping[str, Any]) -> None:
+    division, conventions = fitting.division, fitting.conventions
     trial = fitting.trial()
     tried = _tried(division.held_out, division.kind, trial.drafts)
     rates = error_rates([r.text for r in tried], [r.transcription for r in tried], conventions)

@@ -165,6 +165,8 @@ def test_drafts_by_a_real_encoder_lose_their_gain_when_the_audio_is_shuffled(
     encoder = load_encoder(whisper_tiny)
     texts = {row.utterance_id: row.text for row in corpus.transcriptions}
     heard = [encoder.encode(read_audio(tmp_path / own.media)) for own in corpus.utterances]
+    knocks = np.random.default_rng(0).normal(size=(5, 6000)) * np.exp(-np.arange(6000) / 500)
+    knocks = 0.1 * knocks.ravel().astype(np.float32)
 
     def character_error(sounds):
         features = dict(zip(texts, sounds, strict=True))
@@ -172,7 +174,9 @@ def test_drafts_by_a_real_encoder_lose_their_gain_when_the_audio_is_shuffled(
             Example(name, name, tuple(written_words(texts[name], PLAIN)), len(features[name]))
             for name in texts
         ]
-        drafts = Fitting(divide(given), features.__getitem__, PLAIN, effort=0.12).trial().drafts
+        trial = Fitting(divide(given), features.__getitem__, encoder.encode, PLAIN, 0.12).trial()
+        assert not trial.transcriber.speech_test.passes(encoder.encode(knocks))
+        drafts = trial.drafts
         rates = error_rates([own.text for own in drafts.values()], [*map(texts.get, drafts)], PLAIN)
         return rates["cer"].value, np.mean([own.confidence for own in drafts.values()])
 

@@ -35,6 +35,7 @@ def add_drafts(graph: Graph, settings: SpeechSettings, corpus: CorpusAssets) -> 
             corpus.utterances,
             texts,
             heard,
+            named=settings.encoder,
             conventions=settings.spelling,
             always=settings.drafts.train == "always",
             effort=settings.drafts.effort,

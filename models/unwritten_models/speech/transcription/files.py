@@ -21,6 +21,7 @@ from unwritten_models.speech.transcription.symbols import Symbols
 
 DESCRIPTION = "transcriber.json"
 NETWORK = "_network.npz"
+SPEECH_TEST = "_speech_test.npz"
 TEXT = "_text.npz"
 _HELD_OUT = "_held_out.npz"
 _FORMAT = 1

@@ -6,20 +6,23 @@
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from unwritten_corpus.media.audio import Samples
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.spelling import Conventions
 from unwritten_models.speech.transcription.beam_search import LogProbs, Weights
 from unwritten_models.speech.transcription.decoding import Calibration, Draft
 from unwritten_models.speech.transcription.held_out import Division, Example, minutes
 from unwritten_models.speech.transcription.network import Features
+from unwritten_models.speech.transcription.noise import fit_speech_test
 from unwritten_models.speech.transcription.symbols import Symbols
 from unwritten_models.speech.transcription.training import Lesson, n_epochs, new_network, train
 from unwritten_models.speech.transcription.transcriber import Transcriber, new_decoder, of_letters
 from unwritten_models.speech.transcription.tuning import Sample, tuned
 
+_SPEECH_SAMPLE = 100
 _LEAST_SECOND_ROUND = 0.3
 """Of the epochs of a whole training. The more was held out, the more of them it has."""
 
@@ -36,10 +39,14 @@ class Trial:
 
 @dataclass(frozen=True)
 class Fitting:
-    """`effort` multiplies the epochs. Stopped work resumes from the folder `checkpoints`."""
+    """`read` gives an utterance's features, and `encode` those of any other sound.
+
+    `effort` multiplies the epochs. Stopped work resumes from the folder `checkpoints`.
+    """
 
     division: Division
     read: Callable[[str], Features]
+    encode: Callable[[Samples], Features]
     conventions: Conventions
     effort: float = 1.0
     checkpoints: Path | None = None
@@ -57,9 +64,15 @@ class Fitting:
         heard = {own.name: network.log_probs(self.read(own.name)) for own in division.held_out}
         samples = [Sample(heard[own.name], own.words) for own in division.held_out]
         decoder, unbiased = tuned(new_decoder(symbols, targets, Weights(), Calibration()), samples)
+        some = lessons[:: -(-len(lessons) // _SPEECH_SAMPLE)]
+        speech_test = fit_speech_test((self.read(own.name) for own in some), self.encode)
+        transcriber = Transcriber(network, decoder, targets, speech_test)
         return Trial(
-            Transcriber(network, decoder, targets),
-            {name: own.draft(heard[name]) for name, own in zip(heard, unbiased, strict=True)},
+            transcriber,
+            {
+                name: replace(transcriber, decoder=own).draft(self.read(name))
+                for name, own in zip(heard, unbiased, strict=True)
+            },
             {name: of_letters(log_probs, symbols) for name, log_probs in heard.items()},
             losses,
         )
@@ -77,7 +90,7 @@ class Fitting:
         train(network, lessons, self.read, epochs, self._checkpoint("second"), is_trained=True)
         targets = [lesson.target for lesson in lessons]
         decoder = new_decoder(decoder.symbols, targets, decoder.weights, decoder.calibration)
-        return Transcriber(network, decoder, targets)
+        return replace(trial.transcriber, decoder=decoder, targets=targets)
 
     def tested(self, transcriber: Transcriber) -> dict[str, Draft]:
         """The drafts of the corpus's own test split."""

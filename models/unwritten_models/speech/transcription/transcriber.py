@@ -16,6 +16,7 @@ from unwritten_models.speech.transcription.beam_search import LogProbs, Weights
 from unwritten_models.speech.transcription.decoding import N_CLUES, Calibration, Decoder, Draft
 from unwritten_models.speech.transcription.language_model import learn_language, learn_words
 from unwritten_models.speech.transcription.network import Features, Network
+from unwritten_models.speech.transcription.noise import SpeechTest
 from unwritten_models.speech.transcription.symbols import BLANK, UNSPELT, Symbols
 
 
@@ -26,12 +27,15 @@ class Transcriber:
     network: Network
     decoder: Decoder
     targets: Sequence[Sequence[int]]
+    speech_test: SpeechTest
 
     @property
     def symbols(self) -> Symbols:
         return self.decoder.symbols
 
     def draft(self, features: Features) -> Draft:
+        if not self.speech_test.passes(features):
+            return Draft()
         return self.decoder.draft(self.network.log_probs(features))
 
     def letter_log_probs(self, features: Features) -> LogProbs:
@@ -46,6 +50,7 @@ class Transcriber:
             symbols=np.array([*chain.from_iterable(self.targets)], np.int32),
             ends=np.cumsum([len(target) for target in self.targets]),
         )
+        np.savez(folder / files.SPEECH_TEST, allow_pickle=False, **self.speech_test._asdict())
         description = {
             "weights": self.decoder.weights._asdict(),
             "calibration": self.decoder.calibration._asdict(),
@@ -59,7 +64,9 @@ class Transcriber:
         symbols = files.read_symbols(folder)
         arrays = files.read_arrays(folder / files.NETWORK)
         text = files.read_arrays(folder / files.TEXT)
+        test = files.read_arrays(folder / files.SPEECH_TEST)
         with files.damage_named(folder):
+            speech_test = SpeechTest(test["direction"], float(test["least"]))
             network = Network(len(arrays["mean"]), len(symbols))
             network.load_state_dict({name: torch.from_numpy(own) for name, own in arrays.items()})
             calibration = Calibration(**description["calibration"])
@@ -69,7 +76,7 @@ class Transcriber:
                 raise ValueError(f"its files do not match {files.DESCRIPTION}")
             targets = [own.tolist() for own in np.split(text["symbols"], text["ends"][:-1])]
             decoder = new_decoder(symbols, targets, Weights(**description["weights"]), calibration)
-        return cls(network, decoder, targets)
+        return cls(network, decoder, targets, speech_test)
 
 
 def cepstral_features(samples: Samples) -> Features:
