@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from unwritten_corpus.errors import InputError
-from unwritten_corpus.records import Interval
+from unwritten_corpus.records import SIL, Interval
 from unwritten_corpus.storage.files import file_stem
 from unwritten_corpus.text import read_fields
 
@@ -39,9 +39,21 @@ class Word:
     """The place after its last symbol."""
 
     @property
+    def is_pause(self) -> bool:
+        return set(self.label.split()) == {SIL}
+
+    @property
     def times(self) -> tuple[float, float]:
         assert self.start_s is not None and self.end_s is not None
         return self.start_s, self.end_s
+
+
+@dataclass(frozen=True)
+class RatedWord(Word):
+    """A word of sound that was put in its type by how it sounds."""
+
+    confidence: float | None = None
+    """The chance that another token of its type is the same word. It is 0 for a lone token."""
 
 
 Proposal = TypeVar("Proposal", Link, Word)

@@ -1,9 +1,11 @@
 import random
+import re
 
 import pytest
 
 from unwritten_corpus.lexicon.discovered import discovered_entries
-from unwritten_corpus.lexicon.entries import Token, commonest_first, with_confidences
+from unwritten_corpus.lexicon.entries import Token, with_confidences
+from unwritten_corpus.lexicon.labels import type_labels
 from unwritten_corpus.lexicon.morphology import Analysis, analyse
 from unwritten_corpus.lexicon.written import written_entries
 from unwritten_corpus.spelling import Conventions, is_unspaced, written_words
@@ -65,26 +67,43 @@ def test_confidence_grows_with_a_words_own_tokens_and_with_its_relatives():
     assert entries["wasipi"].relatives == ["wasi", "wasika"] and not entries["yaku"].relatives
 
 
-def test_discovered_words_mean_what_shares_their_utterances():
-    heard = {"1": "kulo fi", "2": "kulo sumo", "3": "misa fi", "4": "pina nalike"}
-    meant = {"1": "fox greets", "2": "fox follows", "3": "owl greets", "4": "man sees"}
-    links = {"pina": {"man": 1}, "nalike": {"man": 0.1, "sees": 0.9}}
+def discovered_meanings(heard, meant, links):
     tokens = [
-        Token(name, k, word, links=links.get(word))
-        for name, text in heard.items()
+        Token(str(name), k, word, links=links.get(word))
+        for name, text in enumerate(heard)
         for k, word in enumerate(text.split())
     ]
-    meanings = {name: text.split() for name, text in meant.items()}
-    entries = commonest_first(discovered_entries("audio", tokens, meanings))
-    assert [(e.word, with_confidences(e.translations[:1])) for e in entries] == [
-        ("fi", "greets (0.67)"),
-        ("kulo", "fox (0.67)"),
-        ("misa", "owl (0.50)"),
-        ("nalike", "sees (0.50)"),
-        ("pina", "man (0.50)"),
-        ("sumo", "follows (0.50)"),
-    ]
-    assert [token.utterance_id for token in entries[0].examples] == ["1", "3"]
+    meanings = {str(name): set(text.split()) for name, text in enumerate(meant)}
+    return {e.word: dict(e.translations) for e in discovered_entries("audio", tokens, meanings)}
+
+
+def test_a_discovered_word_has_a_translation_only_where_that_is_no_chance():
+    heard = [f"ta {('kulo', 'misa', 'pina', 'sefu')[k % 4]} once{k}" for k in range(40)]
+    meant = [f"the {('fox', 'owl', 'man', 'hen')[k % 4]} rare{k}" for k in range(40)]
+    links = {"ta": {"the": 1}, "once0": {"rare0": 1}}
+    found = discovered_meanings(heard, meant, links)
+    assert list(found["kulo"]) == ["fox"] and 0.8 < found["kulo"]["fox"] < 10 / 11
+    assert {word for word in found if found[word]} == {"kulo", "misa", "pina", "sefu"}
+    assert not any(discovered_meanings(heard, sorted(meant), links).values())
+    assert not any(discovered_meanings(heard, [""] * 40, links).values())
+
+
+def test_links_decide_between_translations_that_always_come_together():
+    heard = ["kulo ki"] * 6 + ["misa"] * 34
+    meant = ["small fox"] * 6 + ["owl"] * 34
+    found = discovered_meanings(
+        heard, meant, {"kulo": {"fox": 1}, "ki": {"small": 0.8, "fox": 0.2}}
+    )
+    assert list(found["kulo"]) == ["fox"] and list(found["ki"]) == ["small", "fox"]
+
+
+def test_labels_are_short_distinct_and_outlast_other_types_and_small_shifts():
+    tokens = [(k, f"u{k // 10}", 0.1 + k % 10 / 3) for k in range(5000)]
+    labels = type_labels(tokens)
+    assert len({*labels.values()}) == 5000
+    assert all(re.fullmatch(r"[^aeiouy\d]{3}\d\d", label) for label in labels.values())
+    renumbered = type_labels([("new", "a", 1.0), ("old", "u7", 0.15), ("old", "u9", 2.0)])
+    assert renumbered["old"] == labels[70]
 
 
 @pytest.mark.parametrize(

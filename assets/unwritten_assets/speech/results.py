@@ -12,14 +12,14 @@ from unwritten_assets.speech.corpus import Transcriptions, Units
 from unwritten_assets.speech.gold import ForcedTimes, GraphemeWindows
 from unwritten_assets.speech.words import Words
 from unwritten_corpus.records import (
-    SIL,
     TRANSLATION_TIER,
     WORD_TIER,
     Interval,
+    RatedInterval,
     Tier,
     tier,
 )
-from unwritten_corpus.segments import Word, by_seed
+from unwritten_corpus.segments import RatedWord, Word, by_seed
 
 _Kind = TypeVar("_Kind", bound=Asset)
 
@@ -44,7 +44,7 @@ def links(step: Step, aligner: Links) -> Tier:
 def words(step: Step, segmenter: Words, grapheme_windows: GraphemeWindows | None) -> Tier:
     """Words found in graphemes are timed by those graphemes' windows, or else have no length.
 
-    A pause on its own is no word.
+    A pause on its own is no word. A word that has a confidence is a `RatedInterval`.
     """
     first_run = by_seed(step.read(segmenter))[0]
     windows: Tier = {}
@@ -61,11 +61,17 @@ def words(step: Step, segmenter: Words, grapheme_windows: GraphemeWindows | None
         letters = letters[word.first_symbol : word.end_symbol]
         return letters[0].start_s, letters[-1].end_s
 
+    def interval(word: Word, position: int, last_word: Word) -> Interval:
+        plain = word.utterance_id, WORD_TIER, position, word.label, *times(word, last_word)
+        if isinstance(word, RatedWord) and word.confidence is not None:
+            return RatedInterval(*plain, word.confidence)
+        return Interval(*plain)
+
     return {
         name: [
-            Interval(name, WORD_TIER, position, word.label, *times(word, sentence[-1]))
+            interval(word, position, sentence[-1])
             for position, word in enumerate(sentence)
-            if set(word.label.split()) != {SIL}
+            if not word.is_pause
         ]
         for name, sentence in first_run.items()
     }

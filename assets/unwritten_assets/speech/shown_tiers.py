@@ -124,8 +124,13 @@ def _discovered(step: Step, defaults: Defaults, texts: Mapping[str, str]) -> Ite
 
 
 def _guessed(name: str, spans: Tier, left_out: Collection[str]) -> ResultTier:
-    kept = {key: [*map(_shown, own)] for key, own in spans.items() if key not in left_out}
-    return ResultTier(name, kept)
+    kept = {
+        key: [_shown(s, f"{s.confidence:.2f}" if isinstance(s, RatedInterval) else "") for s in own]
+        for key, own in spans.items()
+        if key not in left_out
+    }
+    is_rated = any(span.note for own in kept.values() for span in own)
+    return ResultTier(name, kept, f"{name}-confidence" if is_rated else "")
 
 
 def _shown(span: Interval, note: str = "", parts: Sequence[Interval] = ()) -> Shown:

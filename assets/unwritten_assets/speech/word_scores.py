@@ -76,7 +76,13 @@ def word_scores(
     figures = griko_figures(item.id for item in items)
     scores = with_published(scores, figures)
     questions = word_questions(entrants.values(), griko_best(figures, "boundary_f"))
-    return publish_scores(step, scores, "all", speech_columns("boundary"), questions)
+    columns = [
+        *speech_columns("boundary"),
+        Column("NED", "paper", "ned"),
+        Column("NED without pauses", "paper", "word_ned"),
+        Column("grouped", "paper", "grouped"),
+    ]
+    return publish_scores(step, scores, "all", columns, questions)
 
 
 @recipe("scores", makes=Asset, version=4)

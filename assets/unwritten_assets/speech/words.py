@@ -105,7 +105,7 @@ def words(
     for seed, variant in system.runs(variants, seeds):
         for name, cuts in system.run(variant, seed).items():
             discovered += _cut(name, seed, corpus[name].symbols, cuts, units.get(name))
-    return _publish(step, discovered)
+    return publish(step, discovered)
 
 
 @recipe("words", makes=Words, version=3)
@@ -121,7 +121,7 @@ def words_from_audio(
     seeds: Sequence[int],
 ) -> Outcome:
     corpus = within(step, scope, "audio", inputs.spoken(step, sound, translations))
-    variants = _with_alignments(step, corpus, translations, aligner) if aligner else [corpus]
+    variants = with_alignments(step, corpus, translations, aligner) if aligner else [corpus]
     units = inputs.units(step, spelling)
     discovered = []
     for seed, variant in system.runs(variants, seeds):
@@ -130,14 +130,14 @@ def words_from_audio(
             for start, end in spans:
                 label = _units_in(labelled, (start, end))
                 discovered.append(Word(name, seed, label, start / FRAMES_PER_S, end / FRAMES_PER_S))
-    return _publish(step, discovered, sound.segments)
+    return publish(step, discovered, sound.segments)
 
 
 @recipe("words", makes=Words, version=1)
 def own_words(step: Step, utterances: Utterances, *, path: Path) -> Outcome:
     """Your own class file, read so that it is scored beside ours."""
     ids = [item.id for item in step.read(utterances)]
-    return _publish(step, list(read_classes(path, ids)))
+    return publish(step, list(read_classes(path, ids)))
 
 
 def _cut(
@@ -178,7 +178,7 @@ def _with_attention(
     ]
 
 
-def _with_alignments(
+def with_alignments(
     step: Step,
     corpus: Mapping[str, Spoken],
     translations: WrittenTranslations | None,
@@ -198,10 +198,13 @@ def _with_alignments(
     return variants
 
 
-def _publish(
-    step: Step, discovered: Sequence[Word], segments: AudioSegments | None = None
+def publish(
+    step: Step,
+    discovered: Sequence[Word],
+    segments: AudioSegments | None = None,
+    kind: type[Word] = Word,
 ) -> Outcome:
-    step.write(Word, discovered)
+    step.write(kind, discovered)
     first_run = [word for word in discovered if word.seed == discovered[0].seed]
     types = Counter(word.label for word in first_run if word.label)
     facts = {"tokens": len(first_run), "types": len(types)}

@@ -1,38 +1,59 @@
 """Entries for discovered words, in speech or text whose words nobody has marked."""
 
-import heapq
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
+from scipy.special import bdtrc
+
 from unwritten_corpus.lexicon.entries import N_TRANSLATIONS, Entry, Token
 
-_UNSEEN_UTTERANCES = 2
+_MOST_CHANCE = 1e-4
+"""Of sharing so many utterances, for a word and a translation that have nothing in common."""
+_UNLINKED_WEIGHT = 0.1
+_NO_TRANSLATION_WEIGHT = 0.05
+_LEAST_CONFIDENCE = 0.15
 
 
 def discovered_entries(
     source: str, tokens: Sequence[Token], translations: Mapping[str, Collection[str]]
 ) -> Iterator[Entry]:
-    """A likely translation is a word of `translations` that occurs in the same utterances.
+    """A likely translation is a word of `translations` that shares too many utterances for chance.
 
-    Its confidence is their Dice coefficient, as if each had once been seen without the other.
-    Among equals, as for a word that is heard once, the tokens' links decide.
+    So a word that is heard once has none: an aligner links every stretch to something.
     """
     by_word: dict[str, list[Token]] = {}
     for token in (token for token in tokens if token.text):
         by_word.setdefault(token.text, []).append(token)
-    written = {token.utterance_id: translations.get(token.utterance_id, ()) for token in tokens}
+    written = {t.utterance_id: words for t in tokens if (words := translations.get(t.utterance_id))}
     n_written = Counter(word for words in written.values() for word in words)
     for word, uses in by_word.items():
-        translated = {token.utterance_id for token in uses if written[token.utterance_id]}
-        together = Counter(other for name in translated for other in written[name])
+        translated = [token for token in uses if token.utterance_id in written]
+        names = {token.utterance_id for token in translated}
+        together = Counter(other for name in names for other in written[name])
         dice = {
-            other: 2 * n / (len(translated) + n_written[other] + _UNSEEN_UTTERANCES)
+            other: 2 * n / (len(names) + n_written[other])
             for other, n in together.items()
+            if n > 1 and bdtrc(n - 1, len(names), n_written[other] / len(written)) < _MOST_CHANCE
         }
-        linked: dict[str, float] = {}
-        for token in uses:
-            for other, chance in (token.links or {}).items():
-                linked[other] = linked.get(other, 0) + chance
-        ranks = [(-dice[other], -linked.get(other, 0), other) for other in dice]
-        likeliest = [(other, dice[other]) for *_, other in heapq.nsmallest(N_TRANSLATIONS, ranks)]
-        yield Entry(word, source, uses, likeliest)
+        yield Entry(word, source, uses, _likeliest(translated, written, dice))
+
+
+def _likeliest(
+    tokens: Sequence[Token], written: Mapping[str, Collection[str]], dice: Mapping[str, float]
+) -> list[tuple[str, float]]:
+    """Each token is shared among the candidates in its translation, by their Dice and its links.
+
+    A confidence is a candidate's share of the tokens, with one more counted that has none.
+    """
+    shares = dict.fromkeys(dice, 0.0)
+    for token in tokens:
+        links = token.links or {}
+        weights = {
+            other: dice[other] ** 0.5 * (_UNLINKED_WEIGHT + links.get(other, 0) if links else 1)
+            for other in sorted(dice.keys() & written[token.utterance_id])
+        }
+        total = sum(weights.values()) + _NO_TRANSLATION_WEIGHT
+        for other, weight in weights.items():
+            shares[other] += weight / total / (len(tokens) + 1)
+    ranked = sorted(shares.items(), key=lambda pair: (-pair[1], pair[0]))[:N_TRANSLATIONS]
+    return [(other, share) for other, share in ranked if share >= _LEAST_CONFIDENCE]

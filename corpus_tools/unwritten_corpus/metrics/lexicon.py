@@ -94,18 +94,32 @@ def set_scores(name: str, right: int, proposed: int, gold: int) -> dict[str, flo
 
 
 def corpus_scores(fragments: Sequence[Fragment], n_gold_types: int) -> dict[str, float]:
-    """Type P, R and F; and where some class has a pair, NED and grouping P, R and F."""
+    """Type P, R and F; and where some class has a pair, NED and grouping P, R and F.
+
+    The evaluator takes the pauses for one class, whose pairs swamp the rest. So NED and grouping
+    are also given for the words alone, beside the share of words that have a class at all.
+    """
     right = {fragment.ngram for fragment in fragments if fragment.gold_word is not None}
     scores = set_scores("type", len(right), len({f.ngram for f in fragments}), n_gold_types)
-    classes = _groups(fragments, (fragment.word.label or fragment.word for fragment in fragments))
+    scores |= _class_scores(fragments)
+    if words := [fragment for fragment in fragments if not fragment.word.is_pause]:
+        scores["grouped"] = 100 * sum(map(len, _classes(words))) / len(words)
+    return scores | {f"word_{metric}": value for metric, value in _class_scores(words).items()}
+
+
+def _classes(fragments: Sequence[Fragment]) -> list[list[Fragment]]:
+    return _groups(fragments, (fragment.word.label or fragment.word for fragment in fragments))
+
+
+def _class_scores(fragments: Sequence[Fragment]) -> dict[str, float]:
+    classes = _classes(fragments)
     if not classes:
-        return scores
+        return {}
     alike_in_class = _groups(fragments, ((f.word.label or f.word, f.ngram) for f in fragments))
     n_right = len(_paired(alike_in_class))
     n_proposed = len({fragment.token for members in classes for fragment in members})
     n_gold = len(_paired(_groups(fragments, (fragment.ngram for fragment in fragments))))
-    scores["ned"] = _ned(classes)
-    return scores | set_scores("grouping", n_right, n_proposed, n_gold)
+    return {"ned": _ned(classes)} | set_scores("grouping", n_right, n_proposed, n_gold)
 
 
 def _covers(shared_s: float, length_s: float) -> bool:

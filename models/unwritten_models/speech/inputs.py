@@ -6,7 +6,7 @@ Every system is a function of a whole corpus and a seed, and answers for each ut
 |---|---|---|
 | Aligner | `Spoken` | `Alignment` |
 | Segmenter of symbols | `Unsegmented` | `Cuts` |
-| Segmenter of audio | `Spoken` | `list[Span]` |
+| Segmenter of audio | `Spoken` | `list[Span]`, or `list[GroupedWord]` |
 """
 
 from collections.abc import Callable
@@ -60,3 +60,15 @@ class Unsegmented:
     translation: tuple[str, ...]
     symbols: tuple[str, ...]
     attention: tuple[NDArray[np.float32], ...] = ()
+
+
+@dataclass(frozen=True)
+class GroupedWord:
+    """A word of sound. Those of one `group` are one type, and one with no group is a pause.
+
+    `confidence` is the chance that another of its group is the same word.
+    """
+
+    span: Span
+    group: int | None = None
+    confidence: float | None = None

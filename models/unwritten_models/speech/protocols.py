@@ -1,4 +1,4 @@
-"""The three kinds of speech system, and calling one: its answers are checked before use."""
+"""The kinds of speech system, and calling one: its answers are checked before use."""
 
 import operator
 import pkgutil
@@ -13,7 +13,7 @@ from typing import Any, Generic, TypeVar
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.outside import OutsideCode
 from unwritten_corpus.records import Span
-from unwritten_models.speech.inputs import Alignment, Cuts, Spoken, Unsegmented
+from unwritten_models.speech.inputs import Alignment, Cuts, GroupedWord, Spoken, Unsegmented
 
 Input = TypeVar("Input", Spoken, Unsegmented)
 Answer = TypeVar("Answer")
@@ -117,11 +117,23 @@ class Segmenter(System[Unsegmented, Cuts]):
 
 class AudioSegmenter(System[Spoken, list[Span]]):
     def _checked(self, utterance: Spoken, answer: Any) -> list[Span]:
-        spans = _spans(answer, utterance.n_frames)
-        for before, after in pairwise(spans):
-            if after[0] < before[1]:
-                raise ValueError(f"the span {after} starts before {before} has ended")
-        return spans
+        return _spans_in_order(answer, utterance.n_frames)
+
+
+class GroupingSegmenter(System[Spoken, list[GroupedWord]]):
+    """A segmenter of audio that also says which of its words are the same."""
+
+    def _checked(self, utterance: Spoken, answer: Any) -> list[GroupedWord]:
+        _spans_in_order([word.span for word in answer], utterance.n_frames)
+        return list(answer)
+
+
+def _spans_in_order(answer: Any, n_frames: int) -> list[Span]:
+    spans = _spans(answer, n_frames)
+    for before, after in pairwise(spans):
+        if after[0] < before[1]:
+            raise ValueError(f"the span {after} starts before {before} has ended")
+    return spans
 
 
 def _require_length(answers: Any, wanted: int, things: str) -> None:

@@ -15,6 +15,7 @@ from unwritten_models.speech.protocols import (
     TRANSLATION,
     Aligner,
     AudioSegmenter,
+    GroupingSegmenter,
     Segmenter,
     System,
 )
@@ -155,7 +156,7 @@ SEGMENTERS = (
 )
 """For graphemes and pseudo-phones."""
 
-AUDIO_SEGMENTERS = (
+AUDIO_SEGMENTERS: tuple[AudioSegmenter | GroupingSegmenter, ...] = (
     AudioSegmenter(
         "pauses",
         "segmenters.trivial:at_pauses",
@@ -171,8 +172,14 @@ AUDIO_SEGMENTERS = (
         "segmenters.aligned_landmarks:cut_at_landmarks",
         "The word edges that our best aligner finds, moved to nearby landmarks in the sound.",
         (ALIGNMENT, SPEECH),
-        best_on=("audio",),
         entry="segmenters.aligned_landmarks:aligned_landmarks",
+    ),
+    GroupingSegmenter(
+        "word-types",
+        "segmenters.word_types.discovery:word_types",
+        "Learns what a word's edge sounds like, cuts there, and groups the words that sound alike.",
+        (ALIGNMENT, SPEECH, ENCODED),
+        best_on=("audio",),
     ),
 )
 

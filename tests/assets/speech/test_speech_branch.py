@@ -188,6 +188,6 @@ def test_by_default_exports_use_the_best_system_for_each_input(tmp_path, transla
     exported = {*load_project(tmp_path).stages["own/exports"].needs}
     assert {need for need in exported if need.startswith(("words_", "alignment_"))} == {
         "alignment_word_hmm",
-        "words_aligned_landmarks_audio",
+        "words_word_types_audio",
         f"words_{on_text}_graphemes",
     }

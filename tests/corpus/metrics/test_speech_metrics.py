@@ -115,3 +115,19 @@ def test_nmi_is_100_for_a_relabelling_and_0_for_independent_units():
     assert unit_nmi({"u": tier(("2", 0, 1), ("1", 1, 2))}, letters, ["u"]) == pytest.approx(100)
     independent = {"u": tier(("1", 0, 0.5), ("2", 0.5, 1.5), ("1", 1.5, 2))}
     assert unit_nmi(independent, letters, ["u"]) == pytest.approx(0, abs=1e-9)
+
+
+def test_ned_without_pauses_comes_with_the_share_of_words_that_are_grouped():
+    def scores(labels):
+        ngrams = [("a", "b"), ("a", "b"), ("a", "c"), ("a", "c"), *[("SIL",)] * 4]
+        fragments = [
+            lexicon.Fragment(Word(str(k), 0, label, 0, 1), (0, 1), ngram, None)
+            for k, (label, ngram) in enumerate(zip([*labels, *["SIL"] * 4], ngrams, strict=True))
+        ]
+        found = lexicon.corpus_scores(fragments, 2)
+        return [found[metric] for metric in ("ned", "word_ned", "grouped", "word_grouping_r")]
+
+    assert scores("xxyy") == pytest.approx([75, 0, 100, 100])
+    assert scores("xxxx") == pytest.approx([200 / 3, 100 / 3, 100, 100])
+    # Leaving words on their own keeps NED perfect, and shows in the other two.
+    assert scores("xxyz") == pytest.approx([600 / 7, 0, 50, 50])

@@ -11,6 +11,7 @@ from unwritten_corpus.pauses import complement
 from unwritten_models.speech.inputs import Spoken, Unsegmented
 from unwritten_models.speech.segmenters import bilingual_lexicon, dpseg, neural
 from unwritten_models.speech.segmenters.attention_cuts import cuts_from_attention
+from unwritten_models.speech.segmenters.word_types.discovery import word_types
 from unwritten_models.speech.units import discovery as units
 
 
@@ -28,6 +29,10 @@ def neural_cuts(corpus, seed):
 
 def unit_spans(corpus, seed):
     return [[span for _, span in labelled] for labelled in units.discover_units(corpus, seed)]
+
+
+def grouped_spans(corpus, seed):
+    return [[word.span for word in words] for words in word_types(corpus, seed)]
 
 
 def noise(n_frames):
@@ -61,7 +66,7 @@ RECORDINGS = {
 }
 
 SEGMENTERS = [dpseg.dpseg, neural_cuts, bilingual_lexicon.bilingual_lexicon]
-LISTENERS = [unit_spans, aligned_landmarks]
+LISTENERS = [unit_spans, aligned_landmarks, grouped_spans]
 
 
 @pytest.mark.parametrize("name", TEXTS)

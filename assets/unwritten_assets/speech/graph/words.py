@@ -13,10 +13,17 @@ from unwritten_assets.speech.graph.corpus import CorpusAssets, marking_pretraine
 from unwritten_assets.speech.graph.word_times import TimeAssets
 from unwritten_assets.speech.settings import OwnWords, SpeechSettings
 from unwritten_assets.speech.word_scores import TimedReference, unit_scores, word_scores
+from unwritten_assets.speech.word_types import word_types
 from unwritten_assets.speech.words import Words
 from unwritten_corpus.metrics.scores import Entrant
 from unwritten_models.speech import systems
-from unwritten_models.speech.protocols import ALIGNMENT, ATTENTION, AudioSegmenter, Segmenter
+from unwritten_models.speech.protocols import (
+    ALIGNMENT,
+    ATTENTION,
+    AudioSegmenter,
+    GroupingSegmenter,
+    Segmenter,
+)
 
 
 @dataclass(frozen=True)
@@ -70,13 +77,14 @@ def _add_segmenters(
     """Within a scope nothing is scored, so only the default system runs."""
     is_untranslated = input_name == "graphemes" and not corpus.contents.translations
     case = systems.UNTRANSLATED if is_untranslated else input_name
-    chosen: list[Segmenter | AudioSegmenter] = [*settings.words.chosen(systems.SEGMENTERS, case)]
+    chosen: list[Segmenter | AudioSegmenter | GroupingSegmenter] = []
+    chosen += settings.words.chosen(systems.SEGMENTERS, case)
     if input_name == "audio":
         chosen += settings.words.chosen(systems.AUDIO_SEGMENTERS, case)
     default = systems.default(chosen, case)
     entrants = {}
     for system in [default] if scope else chosen:
-        if isinstance(system, AudioSegmenter):
+        if isinstance(system, AudioSegmenter | GroupingSegmenter):
             asset = _add_audio_segmenter(graph, settings, corpus, system, pseudo_phones, scope)
         else:
             asset = _add_segmenter(graph, settings, corpus, system, input_name, source, scope)
@@ -122,29 +130,25 @@ def _add_audio_segmenter(
     graph: Graph,
     settings: SpeechSettings,
     corpus: CorpusAssets,
-    system: AudioSegmenter,
+    system: AudioSegmenter | GroupingSegmenter,
     pseudo_phones: Units,
     scope: DiscoveryScope | None,
 ) -> Words:
     translations = corpus.translations if system.needs_translation else None
-    spelling = None if system.baseline else pseudo_phones
     aligner = None
     if ALIGNMENT in system.reads:
         aligner = add_aligner(graph, settings, corpus, systems.default(systems.ALIGNERS, "audio"))
     seeds = settings.words.seeds_of(system)
-    return graph.add(
-        words.words_from_audio(
-            corpus.sound_for(system),
-            translations,
-            spelling,
-            aligner,
-            scope,
-            system=system,
-            seeds=seeds,
-        ),
-        name=f"words_{system.name}_audio",
-        description=system.description,
+    sound = corpus.sound_for(system)
+    name = f"words_{system.name}_audio"
+    if isinstance(system, GroupingSegmenter):
+        grouped = word_types(sound, translations, aligner, scope, system=system, seeds=seeds)
+        return graph.add(grouped, name=name, description=system.description)
+    spelling = None if system.baseline else pseudo_phones
+    spelt = words.words_from_audio(
+        sound, translations, spelling, aligner, scope, system=system, seeds=seeds
     )
+    return graph.add(spelt, name=name, description=system.description)
 
 
 def _add_own(graph: Graph, corpus: CorpusAssets, name: str, own: OwnWords) -> Words:

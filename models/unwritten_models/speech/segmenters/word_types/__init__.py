@@ -1,0 +1,1 @@
+"""Words from audio, grouped into types. `discovery.py` joins the steps."""
