@@ -59,7 +59,7 @@ def concordance_rows(
             item = utterances[token.utterance_id]
             words = said[item.id]
             k = token.position
-            # The spaces in a word of sound are between its pseudo-phones.
+            # A word of sound may be spelt in pseudo-phones, with spaces between.
             between = " | " if entry.source == "audio" else " "
             yield [
                 entry.word,

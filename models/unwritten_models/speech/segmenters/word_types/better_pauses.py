@@ -14,10 +14,10 @@ from scipy.ndimage import gaussian_filter1d
 from unwritten_corpus.pauses import inside, true_runs
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import Span
+from unwritten_models.speech.encoders.pretrained import ROW_FRAMES
 from unwritten_models.speech.inputs import Spoken
 from unwritten_models.speech.segmenters.word_types.hearing import (
     MIN_WORD_FRAMES,
-    ROW_FRAMES,
     by_frame,
     features,
     sample,

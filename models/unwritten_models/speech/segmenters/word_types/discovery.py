@@ -16,7 +16,7 @@ from unwritten_models.speech.segmenters.word_types.cutting import Candidates, re
 from unwritten_models.speech.segmenters.word_types.embedding import Embedder, meanings
 from unwritten_models.speech.segmenters.word_types.evidence import boundary_evidence
 from unwritten_models.speech.segmenters.word_types.grouping import group, likeness_to_own_group
-from unwritten_models.speech.segmenters.word_types.hearing import Heard, Projection
+from unwritten_models.speech.segmenters.word_types.hearing import Ear, Heard
 from unwritten_models.speech.segmenters.word_types.vectors import Rows
 
 BATCH_FRAMES = 3600 * FRAMES_PER_S
@@ -50,12 +50,12 @@ def _tokens(corpus: Sequence[Spoken]) -> Iterator[tuple[int, list[Span], Rows]]:
     if not numbers:
         return
     spoken = with_better_pauses([corpus[k] for k in numbers])
-    projection = Projection.fit(spoken)
+    ear = Ear.fit(spoken)
     n_batches = min(-(-sum(u.n_frames for u in spoken) // BATCH_FRAMES), len(spoken))
     embedder = None
     for first in tracked(range(n_batches), "hours of speech cut into words"):
         # Each batch is spread over the corpus, so the first one's embedder suits them all.
-        batch = [projection.hear(utterance) for utterance in spoken[first::n_batches]]
+        batch = [ear.hear(utterance) for utterance in spoken[first::n_batches]]
         curves, trust = boundary_evidence(batch)
         candidates = [Candidates.at_peaks(*each, trust) for each in zip(batch, curves, strict=True)]
         embedder = embedder or Embedder.fit(batch, [each.tokens() for each in candidates])

@@ -10,8 +10,9 @@ import numpy as np
 
 from unwritten_corpus.records import Span
 from unwritten_corpus.text import fold
+from unwritten_models.speech.encoders.pretrained import ROW_FRAMES
 from unwritten_models.speech.inputs import Spoken
-from unwritten_models.speech.segmenters.word_types.hearing import ROW_FRAMES, Heard
+from unwritten_models.speech.segmenters.word_types.hearing import Heard
 from unwritten_models.speech.segmenters.word_types.vectors import Rows, main_axes, nearest, unit
 
 _N_AXES = 96

@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 
+from unwritten_models.speech.encoders.pretrained import ROW_FRAMES
 from unwritten_models.speech.inputs import Spoken
 from unwritten_models.speech.segmenters.landmarks import Curve, bumps, landmarks
 from unwritten_models.speech.segmenters.word_types.branching import branching
-from unwritten_models.speech.segmenters.word_types.hearing import ROW_FRAMES, Heard, by_frame
+from unwritten_models.speech.segmenters.word_types.hearing import Heard, by_frame
 from unwritten_models.speech.segmenters.word_types.vectors import Indices, Rows, around, unit
 
 _WEIGHTS = {
@@ -153,7 +154,7 @@ def _aligned_edges(utterance: Spoken) -> tuple[list[int], list[int]]:
     reach = range(-_PAUSE_REACH_FRAMES, _PAUSE_REACH_FRAMES + 1)
     known = {edge + shift for edge in pauses for shift in reach}
     spans = [span for word in utterance.alignment or () for span in word]
-    return [a for a, _ in spans if a not in known], [b for _, b in spans if b not in known]
+    return sorted({start for start, _ in spans} - known), sorted({end for _, end in spans} - known)
 
 
 def _standardised(batch: Sequence[Heard], curves: Sequence[Curve]) -> list[Curve]:

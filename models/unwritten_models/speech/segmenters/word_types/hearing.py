@@ -10,11 +10,11 @@ from scipy.ndimage import uniform_filter1d
 
 from unwritten_corpus.pauses import inside
 from unwritten_models.speech.encoders.cepstra import cepstra
+from unwritten_models.speech.encoders.pretrained import ROW_FRAMES
 from unwritten_models.speech.inputs import Spoken
 from unwritten_models.speech.segmenters.landmarks import Curve
 from unwritten_models.speech.segmenters.word_types.vectors import Indices, Rows, main_axes
 
-ROW_FRAMES = 2
 MIN_WORD_FRAMES = 8
 _PRIOR_ROWS = 25
 """The mean of a little speech is mostly its word, not its speaker, so less of it is removed."""
@@ -51,7 +51,7 @@ class Heard:
 
 
 @dataclass(frozen=True)
-class Projection:
+class Ear:
     """From an encoder's features, or from cepstra, to the main axes of a corpus's speech."""
 
     by_place: Rows
