@@ -49,7 +49,7 @@ def griko(shared, tmp_path_factory):
             "graphemes",
             "boundary_f",
         ),
-        ("Word boundaries in audio", "word_scores", "aligned-landmarks", "audio", "boundary_f"),
+        ("Word boundaries in audio", "word_scores", "word-types", "audio", "boundary_f"),
     ],
 )
 def test_the_default_systems_reach_the_readmes_figures(griko, task, asset, system, given, metric):
