@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from unwritten_assets.sign.feature_settings import FeatureSettings
 from unwritten_assets.sign.new_inputs import BACKBONE, given_preprocessing
-from unwritten_assets.sign.settings import FeatureSettings
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.keypoints import (
     PointLayout,

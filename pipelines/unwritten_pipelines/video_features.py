@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import Field, NonNegativeInt
 
 from unwritten_assets.common.settings import Count
-from unwritten_assets.sign.settings import FeatureSettings
+from unwritten_assets.sign.feature_settings import FeatureSettings
 from unwritten_corpus.records import VIDEO_FPS
 from unwritten_corpus.storage.digests import digest_of, file_digest
 from unwritten_corpus.storage.keyed_fields import keyed_fields

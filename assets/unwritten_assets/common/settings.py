@@ -127,6 +127,14 @@ class Tiers(Section):
     """Pauses, with any label: the `gold-silences` input."""
 
 
+def refuse_idle(
+    section: Section, applies: object, cause: str, idle: set[str], within: str = ""
+) -> None:
+    """A key that would be ignored is a mistake about what the run does."""
+    if applies and (keys := sorted(idle & section.model_fields_set)):
+        raise ValueError(f"{within}{keys[0]} has no effect when {cause}")
+
+
 class CorpusSettings(Section):
     """What sign and speech corpora have in common."""
 

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from unwritten_assets.common.settings import CorpusSettings
 from unwritten_assets.engine.stage import Graph
+from unwritten_assets.sign.feature_settings import FINETUNED
 from unwritten_assets.sign.graph.corpus import add_corpus
 from unwritten_assets.sign.graph.features import add_finetuning
 from unwritten_assets.sign.graph.translation import add_translation
 from unwritten_assets.sign.locks import LockPlace, lock_place
-from unwritten_assets.sign.settings import FINETUNED, SignSettings
+from unwritten_assets.sign.settings import SignSettings
 from unwritten_corpus.corpora.base import Contents, Signing
 from unwritten_corpus.errors import InputError
 

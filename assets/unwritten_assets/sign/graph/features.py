@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from unwritten_assets.engine.stage import Graph
+from unwritten_assets.sign.feature_settings import FeatureSettings
 from unwritten_assets.sign.features import (
     Features,
     Weights,
@@ -13,7 +14,7 @@ from unwritten_assets.sign.features import (
 )
 from unwritten_assets.sign.graph.corpus import ClipAssets
 from unwritten_assets.sign.new_inputs import GivenBackbone
-from unwritten_assets.sign.settings import FeatureSettings, SignSettings
+from unwritten_assets.sign.settings import SignSettings
 from unwritten_assets.sign.training import finetuned_i3d
 from unwritten_corpus.storage.files import visible_files
 from unwritten_models.sign.features.preprocessing import Preprocessing

@@ -4,7 +4,7 @@ from contextlib import suppress
 from os.path import commonpath
 from pathlib import Path
 
-from unwritten_assets.sign.settings import FeatureSettings
+from unwritten_assets.sign.feature_settings import FeatureSettings
 from unwritten_corpus.corpora.base import Format, Source
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.kinds import SPAN
