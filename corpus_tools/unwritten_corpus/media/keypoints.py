@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -24,19 +25,23 @@ _MOST_CONFIDENCE = 1.5
 """Some trackers' scores pass 1."""
 _SMALL_BESIDE_PIXELS = 0.02
 _UNSEEN_MARKS = (0, -1)
+_LEAST_NEGATIVE_SHARE = 0.1
+"""Of x and y, where they are relative to a joint. A picture's are negative only off its edge."""
 
 
 @dataclass(frozen=True)
 class PointLayout:
     """What all the clips of a corpus have in common. `names` are `COMPONENT/POINT`, if known.
 
-    The `unrated` points move though their confidence is always 0, as MediaPipe's hands do.
+    The `unrated` points move though their confidence is always 0, as MediaPipe's hands do. The
+    `origins` are at 0 because others are given relative to them, as to a wrist or the nose.
     """
 
     n_points: int
     dims: int
     names: tuple[str, ...] = ()
     unrated: tuple[int, ...] = ()
+    origins: tuple[int, ...] = ()
 
 
 def common_layout(paths: Sequence[Path]) -> PointLayout | None:
@@ -59,7 +64,8 @@ def common_layout(paths: Sequence[Path]) -> PointLayout | None:
     alike = [survey for survey in surveys if survey.layout == layout]
     is_rated = np.any([survey.is_rated for survey in alike], axis=0)
     moves = np.any([survey.moves for survey in alike], axis=0)
-    return replace(layout, unrated=tuple(np.flatnonzero(moves & ~is_rated).tolist()))
+    unrated = tuple(np.flatnonzero(moves & ~is_rated).tolist())
+    return replace(layout, unrated=unrated, origins=_origins(alike))
 
 
 def keypoints_length_s(path: Path, fps: float, layout: PointLayout | None = None) -> float:
@@ -104,12 +110,18 @@ def seen_share(points: Points) -> float:
 
 @dataclass(frozen=True)
 class _Survey:
-    """A file's layout, and for each point whether it ever has a confidence, and ever moves."""
+    """A file's layout, and whether each point is ever rated, ever moves, and ever is at 0."""
 
     layout: PointLayout
     is_rated: NDArray[np.bool_]
     moves: NDArray[np.bool_]
-    shows_any: bool
+    is_zero: NDArray[np.bool_]
+    is_elsewhere: NDArray[np.bool_]
+    negative_share: float
+
+    @property
+    def shows_any(self) -> bool:
+        return bool(self.is_elsewhere.any())
 
 
 def _survey(path: Path) -> _Survey:
@@ -124,8 +136,28 @@ def _survey(path: Path) -> _Survey:
     is_rated = (values[..., -1] > 0).any(axis=(0, 1)) | (not has_confidence)
     steps = np.diff(np.where(is_seen, values[..., 0], np.nan), axis=0)
     layout = PointLayout(n_points, n_channels - has_confidence, file.names)
-    moves = (np.abs(steps) > 0).any(axis=(0, 1))
-    return _Survey(layout, np.asarray(is_rated), np.asarray(moves), bool(is_seen.any()))
+    places = values[is_seen][:, :2]
+    return _Survey(
+        layout,
+        is_rated=np.asarray(is_rated),
+        moves=np.asarray((np.abs(steps) > 0).any(axis=(0, 1))),
+        is_zero=np.asarray((values[..., :2] == 0).all(axis=-1).any(axis=(0, 1))),
+        is_elsewhere=np.asarray(is_seen.any(axis=(0, 1))),
+        negative_share=np.count_nonzero(places < 0) / max(places.size, 1),
+    )
+
+
+def _origins(surveys: Sequence[_Survey]) -> tuple[int, ...]:
+    """Single points that never leave 0, among others that lie around it.
+
+    Several in a row are a part that was never tracked, such as the legs.
+    """
+    if np.mean([survey.negative_share for survey in surveys]) < _LEAST_NEGATIVE_SHARE:
+        return ()
+    is_fixed = ~np.any([survey.is_elsewhere for survey in surveys], axis=0)
+    is_fixed &= np.any([survey.is_zero for survey in surveys], axis=0)
+    padded = np.pad(is_fixed, 1)
+    return tuple(np.flatnonzero(is_fixed & ~padded[:-2] & ~padded[2:]).tolist())
 
 
 def _ends_in_confidence(points: NDArray[np.float32]) -> bool:
@@ -159,6 +191,11 @@ def _in_layout(path: Path, values: Values, file: KeypointFile, layout: PointLayo
 def _coordinates(values: Values, layout: PointLayout) -> Values:
     coordinates = values[..., : layout.dims]
     is_seen = _is_seen(coordinates)
+    for origin, stop in pairwise([*layout.origins, layout.n_points]):
+        # A lost hand is all 0 too, so an origin is seen along with the points that follow it.
+        relatives = slice(origin + 1, stop) if origin + 1 < stop else slice(origin)
+        is_zero = (coordinates[..., origin, :] == 0).all(axis=-1)
+        is_seen[..., origin] |= is_zero & is_seen[..., relatives].any(axis=-1)
     if values.shape[-1] > layout.dims:
         is_doubted = values[..., -1] == 0
         is_doubted[..., list(layout.unrated)] = False

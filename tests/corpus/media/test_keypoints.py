@@ -84,6 +84,24 @@ def test_a_corpus_settles_what_one_clip_cannot_show(tmp_path):
     assert is_seen.tolist() == [False, True, True, True, True, True]
 
 
+@pytest.mark.parametrize("gap", [0, np.nan])
+@pytest.mark.parametrize(("n_parts", "origin"), [(2, 0), (1, 0), (1, 5), (1, -1)])
+def test_the_joint_that_points_are_relative_to_is_seen_with_them(tmp_path, n_parts, origin, gap):
+    fractions = np.float32(np.arange(42) / 64)[:, None]
+    parts = (moving_points(n_points=42) + fractions).reshape(20, n_parts, -1, 2)
+    parts = parts - parts[:, :, [origin]]
+    parts[3:7, -1] = np.nan
+    points = parts.reshape(20, 42, 2)
+    assert_array_equal(read_keypoints(saved(tmp_path, np.nan_to_num(points, nan=gap))), points)
+
+
+@pytest.mark.parametrize(("shift", "lost"), [(0, [7]), (300, [7, 8, 9])])
+def test_points_that_were_never_tracked_are_no_origin(tmp_path, shift, lost):
+    points = moving_points(n_points=42) - shift
+    points[:, lost] = np.nan
+    assert_array_equal(read_keypoints(saved(tmp_path, np.nan_to_num(points))), points)
+
+
 def test_a_stretch_shows_the_frames_of_its_times(tmp_path):
     numbered = np.broadcast_to(np.arange(1.0, 9001)[:, None, None], (9000, 3, 2))
     path = saved(tmp_path, numbered)

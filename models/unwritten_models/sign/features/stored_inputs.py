@@ -38,8 +38,8 @@ class GivenInputs:
         require_known_format(folder / INPUTS, stored["format"], _FORMAT)
         layout = None
         if points := stored["layout"]:
-            names, unrated = tuple(points["names"]), tuple(points["unrated"])
-            layout = PointLayout(points["n_points"], points["dims"], names, unrated)
+            lists = {key: tuple(value) for key, value in points.items() if isinstance(value, list)}
+            layout = PointLayout(points["n_points"], points["dims"], **lists)
         return cls(layout, stored["frame_rate"], stored["pooled"])
 
 
