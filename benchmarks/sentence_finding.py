@@ -21,7 +21,7 @@ from unwritten_corpus.signing.points import point_motion
 from unwritten_corpus.signing.sentences import ClipLengths, find_sentences
 
 DATA = Path(os.environ.get("UNWRITTEN_TEST_DATA", "../shared")) / "data"
-PAUSES = ("frozen", "noisy", "fidgeting", "gliding", "absent")
+PAUSES = ("frozen", "noisy", "fidgeting", "gliding", "easing", "absent")
 PAUSES_S = (0.5, 1, 3)
 MOST_FRAMES = 4096
 
@@ -55,8 +55,11 @@ def pause(kind, n_frames, before, after, rng):
         if is_video(before):
             return frames + np.abs(sway) * (np.roll(frames, 1, axis=2) - frames)
         return frames + 0.02 * size * sway
+    shares = (times + 1) / (n_frames + 1)
     if kind == "gliding":
-        return frames + (after - before) * (times + 1) / (n_frames + 1)
+        return frames + (after - before) * shares
+    if kind == "easing":
+        return frames + (after - before) * (1 - np.cos(np.pi * shares)) / 2
     if kind == "absent":
         return frames * (0 if is_video(before) else np.nan)
     return frames

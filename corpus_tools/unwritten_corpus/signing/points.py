@@ -24,6 +24,8 @@ from unwritten_corpus.signing.motion import (
 
 _POINT_LAG = 4
 _LONGEST_DROPOUT_FRAMES = 5
+_FILL_REACH_FRAMES = 4
+_MOST_FILL_ERROR = 0.005
 _MOST_MOVING_POINTS = 10
 _JITTER_RATIO = 1.5
 _EVEN_SHARE = 0.15
@@ -55,6 +57,7 @@ def point_motion(frames: Iterable[NDArray[np.float32]]) -> Motion:
 
 def _of_points(points: NDArray[np.float32]) -> NDArray[np.float32]:
     points = _bridged(points)
+    points[_is_filled_in(points)] = np.nan
     steps = _lengths(points - shifted(points, -1))
     # A tracker's jitter turns at every frame, and a movement does not.
     jitter = moving_mean(_lengths(bend(points, 1)), SMOOTHING_FRAMES)
@@ -96,6 +99,27 @@ def _bridged(points: NDArray[np.float32]) -> NDArray[np.float32]:
     lines = (1 - share) * points[last, each] + share * points[following, each]
     is_brief = following - last <= _LONGEST_DROPOUT_FRAMES + 1
     return np.where(is_brief[..., None], lines, np.float32(np.nan))
+
+
+def _is_filled_in(points: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """Frames in which all points glide straight and in step, as no tracked signer's do.
+
+    They were interpolated, across a gap or between two clips, and so show nobody.
+    """
+    reach = _FILL_REACH_FRAMES
+    start = shifted(points, -reach)
+    way = np.nan_to_num(shifted(points, reach) - start)
+    squared_way = np.square(way).sum(axis=(1, 2))
+    is_glide = np.mean(way.any(axis=2), axis=1) > 0.5
+    is_glide[:reach] = is_glide[-reach:] = False
+    for offset in range(1 - reach, reach):
+        gone = np.nan_to_num(shifted(points, offset) - start)
+        share = (gone * way).sum(axis=(1, 2)) / np.where(squared_way, squared_way, 1)
+        astray = np.square(gone - share[:, None, None] * way).sum(axis=(1, 2))
+        # A jump between two still poses is in step too, but never on the way.
+        is_glide &= (astray < _MOST_FILL_ERROR**2 * squared_way) & (share > 0) & (share < 1)
+    is_filled: NDArray[np.bool_] = moving_mean(is_glide, 2 * reach - 1) > 0
+    return is_filled
 
 
 def _lengths(vectors: NDArray[np.float32]) -> NDArray[np.float32]:

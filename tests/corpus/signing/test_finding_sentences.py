@@ -1,4 +1,5 @@
 import tracemalloc
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -109,6 +110,27 @@ def test_a_dissolve_between_sentences_is_a_pause():
     assert_near(
         find_sentences(picture_motion(np.uint8(frames)), LENGTHS, 4096), [(0, 60), (100, 160)]
     )
+
+
+@pytest.mark.parametrize("is_eased", [False, True])
+def test_a_brief_dissolve_or_glide_ends_a_sentence_whose_hands_are_up(is_eased):
+    shares = np.linspace(0, 1, 14)[1:-1, None, None]
+    shares = (1 - np.cos(np.pi * shares)) / 2 if is_eased else shares
+    points = [sentence(k, from_rest=False) + 8 * (k % 2) for k in range(4)]
+    shots = [grey(clip, backdrop=k) for k, clip in enumerate(points)]
+    for clips, measure in ((points, point_motion), (shots, picture_motion)):
+        parts = [clips[0]]
+        for one, other in pairwise(clips):
+            parts += [one[-1] + shares * (other[0] - one[-1]), other]
+        spans = find_sentences(measure(np.float32(np.concatenate(parts))), LENGTHS, 4096)
+        assert_near(spans, [(72 * k, 72 * k + 60) for k in range(4)])
+
+
+def test_light_that_changes_during_a_hold_is_no_dissolve():
+    repeats = np.where(np.arange(60) == 30, 20, 1)
+    frames = grey(sentence(0)).repeat(repeats, axis=0)
+    light = np.interp(range(len(frames)), [34, 46], [1, 0.7])[:, None, None]
+    assert not picture_motion(np.uint8(frames * light)).is_cut.any()
 
 
 def test_keypoints_give_the_same_in_any_unit_and_among_hundreds_of_still_points():
