@@ -49,7 +49,7 @@ class ScoredModel:
     shared_positions: bool
 
 
-@recipe("scores", makes=Asset, version=5)
+@recipe("scores", makes=Asset, version=6)
 def translation_scores(
     step: Step,
     systems: Chosen[Sequence[ScoredModel]],
@@ -95,7 +95,8 @@ def translation_scores(
     (step.folder / "signatures.json").write_text(json.dumps(signatures, indent=1), encoding="utf-8")
     facts = {f"signature, {name}": signature for name, signature in signatures.items()}
     subset = "test" if references["test"] else "dev"
-    columns = _columns(headline)
+    n_items = {s.subset: s.value for s in scores if s.metric == "items"}
+    columns = _columns(headline, shows_unseen=n_items.get(UNSEEN) != n_items.get(subset))
     if figures:
         columns += _PAPER_COLUMNS
     if unused:
@@ -111,15 +112,15 @@ def translation_scores(
     return publish_scores(step, scores, subset, columns, [question], constant=constant, **facts)
 
 
-def _columns(headline: str) -> list[Column]:
+def _columns(headline: str, shows_unseen: bool) -> list[Column]:
     columns = [
         Column(TITLES[headline], MAIN_PROTOCOL, headline, "interval"),
         Column("p", MAIN_PROTOCOL, "baseline_p_value"),
     ]
     if headline != "accuracy":
-        columns.append(
-            Column(f"{TITLES[headline]}, unseen", MAIN_PROTOCOL, headline, subset=UNSEEN)
-        )
+        if shows_unseen:
+            title = f"{TITLES[headline]}, unseen"
+            columns.append(Column(title, MAIN_PROTOCOL, headline, subset=UNSEEN))
         columns.append(Column("copied", MAIN_PROTOCOL, "copied"))
     return columns + [Column(TITLES[m], MAIN_PROTOCOL, m) for m in _BESIDE_HEADLINE[headline]]
 

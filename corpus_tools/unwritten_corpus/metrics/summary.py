@@ -159,10 +159,12 @@ def _on_new_sentences(table: _Table, question: Question) -> Iterator[str]:
         comparison = _against_baselines(table, question, unseen)
         yield f"On the {n_unseen:,} whose sentence is not in training, {comparison}."
     seen = 100 * (1 - n_unseen / n_items)
-    if copied.value > seen + _COPIED_MARGIN:
+    # A handful of clips has no interval, and shows no habit.
+    if copied.low is not None and copied.value > seen + _COPIED_MARGIN:
         yield (
+            f"{question.system.system} often recalls where it should translate: "
             f"{copied.value:.0f}% of its outputs are training sentences, against {seen:.0f}% of "
-            "the references, so it often recalls where it should translate."
+            "the references."
         )
 
 

@@ -43,6 +43,7 @@ def test_the_words_say_when_a_baseline_wins_and_when_the_model_only_recalls():
     found, words = contested(sentences(8), sentences(18), training=training)
     assert "the baseline nearest is ahead of model: WER 10.0 against 60.0 (p = 0.00" in words
     assert "On the 12 whose sentence is not in training" in words
+    assert "model often recalls" in words
     assert "100% of its outputs are training sentences, against 40% of the references" in words
     assert found["model", "test-unseen", "wer"].value == 100
     assert found["nearest", "test", "copied"].value == 50
@@ -60,3 +61,5 @@ def test_a_handful_of_clips_gives_no_interval_and_no_p_value():
     found, words = contested(sentences(8, 9), sentences(1, 9), n_clips=9)
     assert not [key for key, row in found.items() if "p_value" in key[2] or row.low is not None]
     assert "so few clips" in words and "p =" not in words
+    _, words = contested(sentences(0, 9), sentences(0, 9), n_clips=9)
+    assert "recalls" not in words
