@@ -53,7 +53,7 @@ class SoundSpace:
 def halved(rows: Floats) -> Floats:
     """The mean of each two rows, which takes an encoder's to `ROWS_PER_S`."""
     even = np.concatenate([rows, rows[-1:]]) if len(rows) % 2 else rows
-    return (even[::2] + even[1::2]) / 2
+    return np.asarray((even[::2] + even[1::2]) / 2, np.float32)
 
 
 def unit(rows: Floats) -> Floats:

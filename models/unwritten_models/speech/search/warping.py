@@ -41,7 +41,7 @@ def best_means(likeness: Floats) -> Floats:
             other += two_back[1:-1]
             np.maximum(best, other, out=best)
         two_back, one_back, total = one_back, total, two_back
-    return one_back[2:] / len(likeness)
+    return np.asarray(one_back[2:] / len(likeness), np.float32)
 
 
 def best_path(likeness: Floats) -> NDArray[np.intp]:
