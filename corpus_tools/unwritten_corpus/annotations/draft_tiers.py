@@ -57,7 +57,7 @@ def draft_note(text: str) -> str:
 
 def read_drafts(document: Document) -> list[DraftTier]:
     notes = [tier.filled for tier in our_tiers(document.tiers, DRAFT_RECORD)]
-    judged = [(tier, _judged(tier.filled, notes)) for tier in our_tiers(document.tiers, DRAFT)]
+    judged = [(tier, [*_judged(tier.filled, notes)]) for tier in our_tiers(document.tiers, DRAFT)]
     judged += [(tier, tier.filled) for tier in our_tiers(document.tiers, CORRECTED)]
     by_mark: dict[str, tuple[AnnotationTier, list[Annotation]]] = {}
     for tier, drafts in judged:

@@ -32,7 +32,7 @@ def transcribe_recordings(
     """A recording that cannot be read is named, and the others are still done."""
     folder, settings = _find_model(project, model)
     targets = _targets(recordings, out) if out else {}
-    transcriber = SpeechTranscriber(folder, settings and settings.encoder)
+    transcriber = SpeechTranscriber(folder, settings.encoder if settings else None)
     _say(
         f"These are drafts. On held-out speech, {transcriber.cer:.0f} in 100 characters and "
         f"{transcriber.wer:.0f} in 100 words were wrong."

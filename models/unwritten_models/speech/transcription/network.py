@@ -56,7 +56,7 @@ class Network(nn.Module):
 
     def adapt(self, sample: Iterable[Features]) -> None:
         """Find the features' main directions, and even them out. CTC stalls on the raw ones."""
-        total, n_frames = 0.0, 0
+        total, n_frames = torch.zeros(len(self.mean)), 0
         scatter = torch.zeros(len(self.mean), len(self.mean))
         for features in map(torch.tensor, sample):
             total += features.sum(dim=0)

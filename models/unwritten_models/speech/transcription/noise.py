@@ -36,7 +36,7 @@ def fit_speech_test(
     speech = [features[:_MOST_FRAMES] for features in sample]
     noises = [encode(samples) for samples in _noises()]
     frames = np.concatenate(speech), np.concatenate(noises)
-    spread = sum(np.cov(own, rowvar=False, dtype=np.float32) for own in frames)
+    spread = np.sum([np.cov(own, rowvar=False, dtype=np.float32) for own in frames], axis=0)
     spread += _SHRINKAGE * np.diag(np.diag(spread) + 1e-6)
     direction = np.linalg.solve(spread, frames[0].mean(axis=0) - frames[1].mean(axis=0))
     spoken, other = (np.array([_score(f, direction) for f in own]) for own in (speech, noises))
@@ -57,9 +57,8 @@ def _noises() -> Iterator[Samples]:
     for k in range(_N_NOISES):
         beats = time_s * rng.uniform(1, 6)
         if k % 3 == 0:
-            gain = hz ** rng.uniform(-1.5, 0.5) * (
-                1 + 5 * (abs(hz / rng.uniform(200, 4000) - 1) < 0.2)
-            )
+            gain = hz ** rng.uniform(-1.5, 0.5)
+            gain[abs(hz / rng.uniform(200, 4000) - 1) < 0.2] *= 6
             sound = np.fft.irfft(np.fft.rfft(rng.normal(size=len(time_s))) * gain)
         else:
             if k % 3 == 1:

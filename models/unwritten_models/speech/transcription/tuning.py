@@ -108,6 +108,6 @@ def _logistic(
     def loss(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         scores = clues @ weights
         value = counts @ (np.logaddexp(0, scores) - truth * scores) + _RIDGE * weights @ weights / 2
-        return value, (counts * (expit(scores) - truth)) @ clues + _RIDGE * weights
+        return float(value), (counts * (expit(scores) - truth)) @ clues + _RIDGE * weights
 
     return tuple(minimize(loss, np.zeros(N_CLUES), jac=True, method="L-BFGS-B").x.tolist())
