@@ -28,6 +28,7 @@ _HOLISTIC_BODY = 33
 """MediaPipe Holistic is often saved flat, with a fourth value for the body's points alone."""
 
 _CLEARLY_NEARER = 0.6
+_NEARER = 0.85
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,14 @@ def _unflattener(
         visibilities = np.arange(3, 4 * _HOLISTIC_BODY, 4)
         return lambda flat: np.delete(flat, visibilities, axis=1).reshape(len(flat), 1, -1, 3)
     fitting = [n for n in _CHANNELS if width % n == 0 and n_points in (None, width // n)]
-    n_channels = fitting[0] if len(fitting) == 1 else _likely_channels(rows, fitting)
+    gaps = _gaps(rows, fitting)
+    if fitting and width >= 2 * _HAND_POINTS and gaps[1] < _NEARER * min(gaps[n] for n in fitting):
+        raise InputError(
+            f"{path}: its rows do not go point by point, and may hold every x and then every y. "
+            "Save keypoints as (frames, points, values). If they are features, put them in a "
+            "features column."
+        )
+    n_channels = fitting[0] if len(fitting) == 1 else _likely_channels(width, fitting, gaps)
     if not n_channels:
         doubt = f"{n_points} points" if n_points else "points in one sure way"
         raise InputError(
@@ -99,8 +107,8 @@ def _unflattener(
     return lambda flat: flat.reshape(len(flat), 1, -1, n_channels)
 
 
-def _likely_channels(rows: NDArray[Any], fitting: list[int]) -> int | None:
-    """Points that follow each other lie close together, so a value is like the one a point on."""
+def _gaps(rows: NDArray[Any], fitting: list[int]) -> dict[int, float]:
+    """How much a value differs from the next, and from the one that many places on."""
     sample = _floats(rows[:: len(rows) // _FRAMES_LOOKED_AT + 1])
     sample[~np.isfinite(sample) | (sample == 0)] = np.nan
 
@@ -108,11 +116,16 @@ def _likely_channels(rows: NDArray[Any], fitting: list[int]) -> int | None:
         gaps = np.abs(sample[:, step:] - sample[:, :-step])
         return float(np.nanmean(gaps)) if np.isfinite(gaps).any() else np.inf
 
-    nearest = min(fitting, key=gap, default=None)
+    return {step: gap(step) for step in (1, *fitting)}
+
+
+def _likely_channels(width: int, fitting: list[int], gaps: dict[int, float]) -> int | None:
+    """Points that follow each other lie close together, so a value is like the one a point on."""
+    nearest = min(fitting, key=gaps.__getitem__, default=None)
     rivals = [step for step in (1, *fitting) if nearest and step % nearest]
-    if nearest and all(gap(nearest) < _CLEARLY_NEARER * gap(step) for step in rivals):
+    if nearest and all(gaps[nearest] < _CLEARLY_NEARER * gaps[step] for step in rivals):
         return nearest
-    return next((n for n in fitting if rows.shape[1] // n in _USUAL_COUNTS), None)
+    return next((n for n in fitting if width // n in _USUAL_COUNTS), None)
 
 
 def _open_pose(path: Path) -> KeypointFile:

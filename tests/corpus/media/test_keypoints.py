@@ -102,6 +102,15 @@ def test_points_that_were_never_tracked_are_no_origin(tmp_path, shift, lost):
     assert_array_equal(read_keypoints(saved(tmp_path, np.nan_to_num(points))), points)
 
 
+@pytest.mark.parametrize("n_points", [21, 42])
+def test_rows_of_every_x_and_then_every_y_are_refused(tmp_path, n_points):
+    limbs = np.random.default_rng(0).normal(0, 0.02, (20, n_points, 3)).cumsum(axis=1)
+    points = np.float32(limbs + np.array([0.5, 0.5, 0]))
+    assert_array_equal(read_keypoints(saved(tmp_path, points.reshape(20, -1))), points)
+    with pytest.raises(InputError, match="every x and then every y"):
+        read_keypoints(saved(tmp_path, points.swapaxes(1, 2).reshape(20, -1)))
+
+
 def test_a_stretch_shows_the_frames_of_its_times(tmp_path):
     numbered = np.broadcast_to(np.arange(1.0, 9001)[:, None, None], (9000, 3, 2))
     path = saved(tmp_path, numbered)
