@@ -14,11 +14,13 @@ from unwritten_assets.sign.new_inputs import BACKBONE, given_preprocessing
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.keypoints import (
     PointLayout,
+    Points,
     keypoints_length_s,
     read_keypoints,
     seen_share,
 )
 from unwritten_corpus.media.kinds import is_array
+from unwritten_corpus.signing.points import upright
 from unwritten_models.sign.features.precomputed import (
     features_length_s,
     files_by_width,
@@ -67,6 +69,12 @@ class ModelInputs:
     def layout(self) -> PointLayout | None:
         """That of its points, if the model learned from keypoints."""
         return self._given.layout
+
+    def upright_points(self, features: Features) -> Points:
+        """The x and y in what `features` gave for keypoints, as they lie in a picture."""
+        assert self.layout
+        points = features.reshape(-1, self.layout.n_points, self.layout.dims)
+        return upright(points, self._given.y_is_up)
 
     def length_s(self, path: Path) -> float:
         """Of a file of keypoints or features."""

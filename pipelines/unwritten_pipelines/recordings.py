@@ -85,11 +85,9 @@ class SentenceFinder:
         return n_frames <= self._most_frames and max(start_s, length_s - end_s) <= _MOST_REST_S
 
     def _points(self, path: Path) -> Iterator[Points]:
-        assert self._inputs.layout
-        shape = -1, self._inputs.layout.n_points, self._inputs.layout.dims
         length_s = self._inputs.length_s(path)
         n_frames = max(1, round(length_s * VIDEO_FPS))
         for first in range(0, n_frames, _BLOCK_S * VIDEO_FPS):
             start_s = first / VIDEO_FPS
             block = Stretch(path, start_s, min(start_s + _BLOCK_S, length_s))
-            yield from self._inputs.features(block).reshape(shape)
+            yield from self._inputs.upright_points(self._inputs.features(block))

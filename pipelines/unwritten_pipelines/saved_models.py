@@ -97,8 +97,8 @@ class SignModel:
 
     def preview(self, seen: SeenSentence) -> list[NDArray[np.uint8]]:
         """A few small frames that show a sentence. Features have none."""
-        if layout := self.inputs.layout:
-            return keypoint_strip(seen.features.reshape(-1, layout.n_points, layout.dims))
+        if self.inputs.layout:
+            return keypoint_strip(self.inputs.upright_points(seen.features))
         if is_array(seen.stretch.path):
             return []
         frames = [frame.square(_PREVIEW_PIXELS) for frame in self._finder.frames(seen.stretch)]

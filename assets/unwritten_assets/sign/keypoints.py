@@ -24,11 +24,13 @@ from unwritten_corpus.media.keypoints import (
 )
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import VIDEO_FPS, Clip
+from unwritten_corpus.signing.points import upright, y_grows_upwards
 from unwritten_models.sign.features import store
 from unwritten_models.sign.features.stored_inputs import GivenInputs, KeypointStore
 from unwritten_models.sign.settings import MAX_POSITIONS
 
 _VERSION = 1
+_CLIPS_LOOKED_AT = 100
 _SHEET_CLIPS, _SHEET_FRAMES, _SHEET_SIDE = 4, 8, 160
 
 
@@ -51,17 +53,24 @@ def keypoints(step: Step, clips: Clips, *, root: Path, frame_rate: float, stride
         path = root / clip.keypoints
         given.add(clip, [path], partial(_read, path, clip, layout, frame_rate, is_uncut, limit_s))
     link_clips(step, given.cache, given.stored)
-    GivenInputs(layout, frame_rate).save(step.folder)
 
-    facts = {"clips": len(given.stored), "clips set aside": len(given.problems)}
+    facts: dict[str, int | str] = {
+        "clips": len(given.stored),
+        "clips set aside": len(given.problems),
+    }
     problems = given.problems + none_usable(given.stored, "no clip has keypoints that can be read")
     if not layout or not given.stored:
+        GivenInputs(layout, frame_rate).save(step.folder)
         return Outcome(facts, problems)
     facts |= {"clips read": given.n_read, "points": layout.n_points, "dimensions": layout.dims}
     facts["frames"] = sum(clip.positions for clip in given.stored)
     stored = KeypointStore(step.folder, layout)
+    sample = given.stored[:: len(given.stored) // _CLIPS_LOOKED_AT + 1]
+    y_is_up = y_grows_upwards(stored.points(clip.clip_id) for clip in sample)
+    GivenInputs(layout, frame_rate, y_is_up=y_is_up).save(step.folder)
+    facts["y grows"] = "upwards" if y_is_up else "downwards"
     shown = [clip.clip_id for clip in given.stored[:_SHEET_CLIPS]]
-    strips = {name: keypoint_strip(stored.points(name)) for name in shown}
+    strips = {name: keypoint_strip(upright(stored.points(name), y_is_up)) for name in shown}
     return Outcome(facts, problems, pictures.contact_sheet(strips))
 
 

@@ -32,6 +32,8 @@ _EVEN_SHARE = 0.15
 _STEADY_SHARE = 0.35
 _LEAST_SHOWN_SHARE = 0.15
 _JUMP_RATIO = 7.0
+_FEWEST_VOTES = 10
+_LEAST_UPWARD_SHARE = 0.7
 _LEAST_POINT_CHANGE = 0.03
 _LEAST_JUMP = 0.17
 _LEAST_LEAP = 0.3
@@ -53,6 +55,21 @@ def point_motion(frames: Iterable[NDArray[np.float32]]) -> Motion:
     return Motion(
         activity, smoothed_height(height, changes) / size, is_cut, shown < _LEAST_SHOWN_SHARE
     )
+
+
+def y_grows_upwards(clips: Iterable[NDArray[np.float32]]) -> bool:
+    """Hands rise to sign and sink afterwards. Unless most clips show that, y is a picture's."""
+    votes = []
+    for clip in clips:
+        tracks = [track[np.isfinite(track)] for track in clip[..., 1].T]
+        liveliest = max(tracks, key=lambda track: track.std() if len(track) else -1)
+        votes.append(liveliest[[0, -1]].mean() < np.median(liveliest))
+    return len(votes) >= _FEWEST_VOTES and bool(np.mean(votes) >= _LEAST_UPWARD_SHARE)
+
+
+def upright(points: NDArray[np.float32], y_is_up: bool) -> NDArray[np.float32]:
+    """x and y, with y growing downwards."""
+    return points[..., :2] * np.array([1, -1 if y_is_up else 1], np.float32)
 
 
 def _of_points(points: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -10,7 +10,7 @@ from helpers.stick_signer import REST, pictures, rest, sentence
 from unwritten_corpus.media.video import sample_frames
 from unwritten_corpus.signing import motion
 from unwritten_corpus.signing.pictures import picture_motion, small_grey
-from unwritten_corpus.signing.points import point_motion
+from unwritten_corpus.signing.points import point_motion, upright, y_grows_upwards
 from unwritten_corpus.signing.sentences import ClipLengths, find_sentences
 
 LENGTHS = ClipLengths.of([1.8, 2.2, 2.4, 2.8, 3.4])
@@ -140,6 +140,15 @@ def test_keypoints_give_the_same_in_any_unit_and_among_hundreds_of_still_points(
     holistic = np.hstack([points.repeat(21, axis=1), np.broadcast_to(face, (150, 468, 2))])
     assert find_sentences(point_motion(points / 1000 + 5), LENGTHS, 4096) == wanted
     assert_near(find_sentences(point_motion(holistic), LENGTHS, 4096), wanted)
+
+
+def test_which_way_is_up_shows_in_a_corpus_whose_hands_rise_from_rest():
+    clips = [sentence(k) for k in range(20)]
+    turned = [clip * np.float32([1, -1]) for clip in clips]
+    assert y_grows_upwards(turned) and not y_grows_upwards(clips)
+    assert_allclose(upright(turned[0], y_is_up=True), clips[0])
+    assert not y_grows_upwards(turned[:3])
+    assert not y_grows_upwards(sentence(k, from_rest=False) for k in range(40))
 
 
 def test_blocks_change_nothing_and_memory_does_not_hold_the_frames(monkeypatch):

@@ -18,12 +18,14 @@ _FORMAT = 1
 class GivenInputs:
     """Keypoints have a `layout`, and a `frame_rate` for files that do not give theirs.
 
+    Their y grows downwards as a picture's does, unless `y_is_up`.
     Features are `pooled` if they came at one width, and the wider ones are its means.
     """
 
     layout: PointLayout | None = None
     frame_rate: float = VIDEO_FPS
     pooled: bool = False
+    y_is_up: bool = False
 
     def save(self, folder: Path) -> None:
         description = json.dumps({"format": _FORMAT, **asdict(self)})
@@ -40,7 +42,7 @@ class GivenInputs:
         if points := stored["layout"]:
             lists = {key: tuple(value) for key, value in points.items() if isinstance(value, list)}
             layout = PointLayout(points["n_points"], points["dims"], **lists)
-        return cls(layout, stored["frame_rate"], stored["pooled"])
+        return cls(layout, stored["frame_rate"], stored["pooled"], stored.get("y_is_up", False))
 
 
 class KeypointStore(FeatureStore):
