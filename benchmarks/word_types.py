@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from unwritten_corpus.metrics.boundaries import strict_time_counts
+from unwritten_corpus.records import SIL, WORD_TIER
 from unwritten_corpus.spelling import translation_words
 from unwritten_models.speech.segmenters.word_types.grouping import group
 from unwritten_models.speech.segmenters.word_types.vectors import unit
@@ -35,13 +36,13 @@ def against_forced_times(path, corpus):
             project.store.update(stage)
         return pd.read_parquet(project.store.folder(f"{corpus}/{asset}") / "table.parquet")
 
-    timed = read("forced_times").query("tier == @WORD_TIER")
+    timed = read("forced_times").query(f"tier == {WORD_TIER!r}")
     written = dict(list(timed.groupby("utterance_id")))
     translations = read("utterances").set_index("id").translation[list(written)]
     n_translated = sum(len(translation_words(text)) for text in translations)
     print(f"{len(timed):,} written words, and {n_translated:,} in their translations")
     for system in (s for s in SYSTEMS if f"{corpus}/words_{s}_audio" in project.stages):
-        words = read(f"words_{system}_audio").query("seed == 0 and label != @SIL")
+        words = read(f"words_{system}_audio").query(f"seed == 0 and label != {SIL!r}")
         words = words[words.utterance_id.isin(written)]
         print(f"{system}: {len(words):,} words, strict F {strict_f(words, written):.1f}")
         describe_types(words[words.label != ""], written)

@@ -34,13 +34,13 @@ _WEIGHTS = {
 """Of each standardised cue, with no trust in the alignment, with full trust, and on cepstra."""
 _LONE_PROBE_WEIGHT = 0.8
 _TRUSTED_CORRELATIONS = (0.15, 0.35)
-_TRUST_ON_CEPSTRA = 0.7
-"""Their probes are too weak to judge an alignment by."""
 
 _FAR_AXES = 64
 _RIDGE = 0.7
 """For each example. Teachers are so noisy that a probe must stay near the difference of means."""
 _ALIGNER_ERROR_FRAMES = 4
+_LAG_ON_CEPSTRA_FRAMES = 3
+"""With no encoder, the aligner is this late."""
 _DENSITY_FLOOR = 0.6
 _PAUSE_REACH_FRAMES = 3
 _CLIP = 4
@@ -56,7 +56,8 @@ def boundary_evidence(batch: Sequence[Heard]) -> tuple[list[Curve], float]:
         if not any(any(heard.spoken.alignment or ()) for heard in batch):
             weights[list(_WEIGHTS).index("probe of branching")] = _LONE_PROBE_WEIGHT
     else:
-        trust, weights = _TRUST_ON_CEPSTRA, on_cepstra
+        # Their probes are too weak to judge an alignment by.
+        trust, weights = 1.0, on_cepstra
     return _standardised(batch, [own @ weights for own in cues]), trust
 
 
@@ -154,7 +155,10 @@ def _aligned_edges(utterance: Spoken) -> tuple[list[int], list[int]]:
     reach = range(-_PAUSE_REACH_FRAMES, _PAUSE_REACH_FRAMES + 1)
     known = {edge + shift for edge in pauses for shift in reach}
     spans = [span for word in utterance.alignment or () for span in word]
-    return sorted({start for start, _ in spans} - known), sorted({end for _, end in spans} - known)
+    lag = 0 if utterance.encoded else _LAG_ON_CEPSTRA_FRAMES
+    starts = sorted({start - lag for start, _ in spans if start not in known})
+    ends = sorted({end - lag for _, end in spans if end not in known})
+    return starts, ends
 
 
 def _standardised(batch: Sequence[Heard], curves: Sequence[Curve]) -> list[Curve]:
