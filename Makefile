@@ -10,11 +10,12 @@ demo: install
 test: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=2 --dist=loadfile
 
-lint: install
+lint: install node_modules/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
 
 docs: install
 	$(BIN)/python -m unwritten_pipelines.settings_page docs/settings.md
@@ -29,6 +30,11 @@ install: .venv/installed
 	@$(PYTHON) -c 'import sys; sys.exit("Unwritten needs Python 3.11 or later. Try: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+# Only `make lint` needs Node.js, for the report's scripts and styles.
+node_modules/installed: package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund
 	touch $@
 
 # Pins what .venv holds now. torch loses its build suffix, so that each platform gets its own build.

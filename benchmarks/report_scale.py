@@ -1,4 +1,4 @@
-"""How quick a speech report is to write, open and search at 8,000 utterances.
+"""How quick a speech report is to write, open, search and work in at 8,000 utterances.
 
     python benchmarks/report_scale.py [--json] [--items N]
 
@@ -11,6 +11,7 @@ import shutil
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 import pandas as pd
 from playwright.sync_api import sync_playwright
@@ -31,10 +32,31 @@ words.systems = []
 SEARCH = """query => {
     const start = performance.now(), box = document.getElementById("search");
     box.value = query;
-    box.dispatchEvent(new Event("input"));
+    box.dispatchEvent(new Event("input", { bubbles: true }));
     document.body.offsetHeight;
     return performance.now() - start;
 }"""
+SORT = """() => {
+    const start = performance.now(), order = document.querySelector("[name=sort]");
+    order.value = "alignment error";
+    order.dispatchEvent(new Event("input", { bubbles: true }));
+    document.body.offsetHeight;
+    return performance.now() - start;
+}"""
+PRESS = """key => {
+    const start = performance.now();
+    document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+    document.body.offsetHeight;
+    return performance.now() - start;
+}"""
+
+
+def repeat_uses(path: Path, copies: range) -> None:
+    entries = [json.loads(line) for line in path.read_text().splitlines()]
+    for entry in entries:
+        uses = entry["uses"]
+        entry["uses"] = [use | {"item": f"{use['item']}-{k}"} for k in copies for use in uses]
+    path.write_text("".join(json.dumps(entry) + "\n" for entry in entries))
 
 
 def write_report(folder: Path, n_items: int) -> float:
@@ -46,10 +68,11 @@ def write_report(folder: Path, n_items: int) -> float:
     for need in needed:
         project.store.update(need)
     inputs = {need: project.store.folder(key) for need, key in stage.input_keys.items()}
+    copies = range(n_items // DISTINCT)
+    repeat_uses(inputs["lexicon"] / "_entries.jsonl", copies)
     for path in (path for own in inputs.values() for path in own.glob("*.parquet")):
         rows = pd.read_parquet(path)
         for column in {"id", "utterance_id"} & {*rows.columns}:
-            copies = range(n_items // DISTINCT)
             pd.concat(rows.assign(**{column: rows[column] + f"-{k}"}) for k in copies).to_parquet(
                 path, index=False
             )
@@ -70,7 +93,15 @@ def browse(page_file: Path) -> dict[str, float]:
         page.goto(page_file.as_uri())
         open_ms = page.wait_for_function("document.querySelector('.word') && performance.now()")
         search_ms = max(page.evaluate(SEARCH, query) for query in ("o", "fox sees", "u019-3"))
-        return {"open_ms": round(open_ms.json_value()), "slowest_search_ms": round(search_ms)}
+        page.evaluate(SEARCH, "")
+        figures = {"open_ms": open_ms.json_value(), "slowest_search_ms": search_ms}
+        for name, key in [("next_item_ms", "ArrowDown"), ("flag_ms", "f")]:
+            figures[name] = median(page.evaluate(PRESS, key) for _ in range(21))
+        figures["sort_ms"] = page.evaluate(SORT)
+        start_ms = page.evaluate("location.hash = 'view=words', performance.now()")
+        shown = page.wait_for_function("document.querySelector('#entry li') && performance.now()")
+        figures["commonest_word_ms"] = shown.json_value() - start_ms
+        return {name: round(value) for name, value in figures.items()}
 
 
 def main() -> None:

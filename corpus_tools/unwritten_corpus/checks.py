@@ -40,28 +40,38 @@ def gloss_mismatches(transcriptions: Iterable[Transcription]) -> Iterator[Proble
             yield Problem("gloss_lengths", entry.utterance_id, reason)
 
 
-def irregular_times(times: Sequence[Interval], n_frames: Mapping[str, int]) -> Iterator[Problem]:
-    """Spans that are empty, reversed, past the audio or on top of each other."""
+def irregular_times(
+    times: Sequence[Interval], n_frames: Mapping[str, int], starts_s: Mapping[str, float]
+) -> Iterator[Problem]:
+    """Spans that are empty, reversed, past the audio or on top of each other.
+
+    They are named on the recording's clock, by which `starts_s` has each utterance's start.
+    """
+
+    def describe(span: Interval) -> str:
+        zero_s = starts_s.get(span.utterance_id, 0)
+        return described(span.tier, span.label, (span.start_s, span.end_s), zero_s)
+
     for span in times:
         name = span.utterance_id
         start, end = span.frames
         if start >= end:
             fault = "has no length" if start == end else "ends before it starts"
-            yield Problem("positive_spans", name, f"{_describe(span)} {fault}")
+            yield Problem("positive_spans", name, f"{describe(span)} {fault}")
         # The audio's last, partial frame is not counted.
         if name in n_frames and span.end_s * FRAMES_PER_S >= n_frames[name] + 1 - 1e-6:
             check = "silences_within_audio" if span.tier == SILENCE_TIER else "words_within_audio"
-            length_s = n_frames[name] / FRAMES_PER_S
-            yield Problem(check, name, f"{_describe(span)} ends after the audio's {length_s:g} s")
+            end_s = starts_s.get(name, 0) + n_frames[name] / FRAMES_PER_S
+            yield Problem(check, name, f"{describe(span)} ends after the audio, at {end_s:g} s")
     silences = tier(times, SILENCE_TIER)
     for name, words in tier(times, WORD_TIER).items():
         for a, b in pairwise(words):
             if a.end_s > b.start_s:
-                yield Problem("words_apart", name, f"{_describe(a)} overlaps {_describe(b)}")
+                yield Problem("words_apart", name, f"{describe(a)} overlaps {describe(b)}")
         for word in words:
             for silence in silences.get(name, []):
                 if min(word.end_s, silence.end_s) > max(word.start_s, silence.start_s):
-                    reason = f"{_describe(word)} overlaps {_describe(silence)}"
+                    reason = f"{describe(word)} overlaps {describe(silence)}"
                     yield Problem("words_outside_silences", name, reason)
 
 
@@ -86,6 +96,8 @@ def _forms(text: str, conventions: Conventions) -> list[str]:
     return [word.form for word in written_words(units, conventions)]
 
 
-def _describe(span: Interval) -> str:
-    label = f' "{span.label}"' if span.label else ""
-    return f"{span.tier}{label} ({span.start_s:g}–{span.end_s:g} s)"
+def described(tier_name: str, label: str, times_s: tuple[float, float], zero_s: float) -> str:
+    """A span as a problem names it."""
+    start_s, end_s = (round(zero_s + time_s, 3) for time_s in times_s)
+    quoted = f' "{label}"' if label else ""
+    return f"{tier_name}{quoted} ({start_s:.10g}–{end_s:.10g} s)"

@@ -214,7 +214,8 @@ class SpeechCorpus:
 
     `units` are pseudo-phones that come with the corpus. `uncut` are recordings that nobody has
     annotated, relative to the corpus folder. The sentences of `untimed` become utterances once the
-    forced aligner has found them.
+    forced aligner has found them. `cut_earlier` has the ids of the utterances that are in none of
+    its files: they were cut at pauses, and then given a text in the report.
     """
 
     utterances: tuple[Utterance, ...]
@@ -226,6 +227,7 @@ class SpeechCorpus:
     uncut: tuple[str, ...] = ()
     untimed: tuple[UntimedText, ...] = ()
     corrections: tuple[Correction, ...] = ()
+    cut_earlier: frozenset[str] = frozenset()
 
 
 Tier = dict[str, list[Interval]]

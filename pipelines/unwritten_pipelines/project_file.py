@@ -93,6 +93,7 @@ def read_corpus_settings(
 ) -> CorpusEntry:
     """A corpus that cannot be looked at keeps the assets that it had, so that it stops alone."""
     place = "corpora", name
+    table = {"corrections": f"corrections/{name}"} | table
     common = read_common_settings(table, path, name)
     kind = common.kind or _kind_by_keys(common, table)
     try:

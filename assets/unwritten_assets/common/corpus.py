@@ -14,6 +14,8 @@ from unwritten_corpus.corpora import format_named
 from unwritten_corpus.corpora.account import INPUTS_USED, read_corpus, unused
 from unwritten_corpus.corpora.base import Contents, Format, Source
 from unwritten_corpus.corpora.corrections.reading import exports_in, with_corrections
+from unwritten_corpus.corpora.corrections.review_files import Edit, read_edits, review_files
+from unwritten_corpus.corpora.corrections.reviewed import Reviewer
 from unwritten_corpus.errors import InputError, reaching
 from unwritten_corpus.progress import log, tracked
 from unwritten_corpus.records import Clip, Item, Problem, SignCorpus, SpeechCorpus, Utterance
@@ -52,13 +54,24 @@ class Corpus:
     def contents(self) -> Contents:
         with self._reached() as form:
             contents = form.contents(self.source)
+            written = {edit.field for edit in self.edits() if edit.value}
+            contents = replace(
+                contents,
+                transcriptions=contents.transcriptions
+                or (contents.kind == "speech" and "transcription" in written),
+                translations=contents.translations or "translation" in written,
+            )
             if contents.transcriptions and exports_in(self.source):
                 return replace(contents, corrections=True)
             return contents
 
+    def edits(self) -> list[Edit]:
+        """The flags, notes and corrections that were saved from its report and taken in."""
+        return read_edits(review_files(self.source.corrections))
+
     def files(self) -> list[Path]:
         with self._reached() as form:
-            files = form.files(self.source)
+            files = [*form.files(self.source), *review_files(self.source.corrections)]
             if self.has_corrections:
                 return [*dict.fromkeys([*files, *exports_in(self.source)])]
             return files
@@ -76,9 +89,12 @@ class Corpus:
             found = read_corpus(form, self.source)
             if complete and isinstance(found, SpeechCorpus):
                 found = complete(found)
+            reviewer = Reviewer(self.edits(), self.source.root)
+            found = reviewer.apply(found)
             if self.has_corrections and isinstance(found, SpeechCorpus):
-                return with_corrections(found, self.source)
-            return found
+                # A text that was corrected in the report may have been respelt in an export first.
+                found = reviewer.apply(with_corrections(found, self.source))
+            return replace(found, problems=(*reviewer.problems, *found.problems))
 
     @contextmanager
     def _reached(self) -> Iterator[Format]:

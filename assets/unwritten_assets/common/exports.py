@@ -40,10 +40,17 @@ class Exported:
 
 @dataclass(frozen=True)
 class Shown(Interval):
-    """An interval as a user sees it: with a note, such as its confidence, and perhaps parts."""
+    """An interval as a user sees it: with a note, such as its confidence, and perhaps parts.
+
+    `positions` are those of all the words that share it, if several may. `is_own` says that its
+    times are the user's, and `has_own_parts` that those of its parts are.
+    """
 
     note: str = ""
     parts: tuple[Interval, ...] = ()
+    positions: tuple[int, ...] = ()
+    is_own: bool = False
+    has_own_parts: bool = False
 
 
 @dataclass(frozen=True)

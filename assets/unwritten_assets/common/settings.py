@@ -149,6 +149,9 @@ class CorpusSettings(Section):
     watch: bool = True
     """Whether the UI [runs what an edit makes stale](reruns.md#the-sensor-and-schedules) by
     itself."""
+    corrections: ProjectPath | None = None
+    """The folder of the [files saved from its report](report.md#taking-corrections-in). By default
+    it is `corrections/NAME`, beside the project file."""
     kind: Annotated[Kind | None, Lowered] = None
     """Needed only where [the files leave it open](formats.md#keys-for-annotation-files)."""
     tiers: Tiers = Tiers()
@@ -196,5 +199,6 @@ class CorpusSettings(Section):
             columns=self.columns,
             times_per_second=self.times_per_second,
             split_files={s: self.split_files[s] for s in (*SPLITS, "all") if s in self.split_files},
+            corrections=self.corrections,
             others=tuple(paths_in({key: value for key, value in self if key not in own_keys})),
         )

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from unwritten_assets.common.corpus import Corpus, CorpusFiles
 from unwritten_assets.common.exports import Exported, Exporter, ResultTier, Shown, by_media
+from unwritten_assets.common.report.tiers import report_tiers
 from unwritten_assets.engine.handles import Asset
 from unwritten_assets.engine.stage import Outcome, Step, recipe
 from unwritten_assets.sign.clips import Clips, VideoFrames, decoded
@@ -51,7 +52,8 @@ def exports(
     exporter = Exporter(step, corpus)
     # An EAF needs a recording to play, whereas subtitles may be laid over one that is elsewhere.
     playable = [exported for exported in items if not is_array(exported.item.media)]
-    exporter.write(playable, corpus.read().placements, [ResultTier("translation", tier)])
+    tiers = [ResultTier("translation", tier), *report_tiers(corpus, playable)]
+    exporter.write(playable, corpus.read().placements, tiers)
     for media, group in by_media(items).items():
         has_several_signers = len({exported.speaker for exported in group}) > 1
         cues = []

@@ -1,125 +1,137 @@
-"""The report of a sign corpus, and the attention that it shows."""
+"""The report of a sign corpus."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from unwritten_assets.common.report.page import Entry, Outline, media_name, write_report
-from unwritten_assets.engine.handles import Asset, Chosen, Table
+from unwritten_assets.common.corpus import Corpus
+from unwritten_assets.common.report.files import media_name, write_data
+from unwritten_assets.common.report.page import Entry, Outline, time_order, write_report
+from unwritten_assets.engine.handles import Asset
 from unwritten_assets.engine.stage import Outcome, Step, recipe
-from unwritten_assets.sign.clips import Clips, VideoFrames, decoded, frames_of
-from unwritten_assets.sign.features import Features
+from unwritten_assets.sign.attention import Attention, Focus, SegmentAttention, read_focus
+from unwritten_assets.sign.clips import Clips, VideoFrames, decoded
+from unwritten_assets.sign.keypoints import KeypointFrames
+from unwritten_assets.sign.nearest import NearestClips
+from unwritten_assets.sign.previews import PointPreviews, video_preview
+from unwritten_assets.sign.review import ClipReview
 from unwritten_assets.sign.splits import Splits
-from unwritten_assets.sign.training import MODEL, TrainedModel
 from unwritten_assets.sign.translations import Translations
-from unwritten_corpus.media.footage import Footage
-from unwritten_corpus.media.video_writing import write_video
-from unwritten_corpus.outside import OutsideCode
+from unwritten_corpus.metrics.translation import PROTOCOLS
+from unwritten_corpus.metrics.translation_table import MAIN_PROTOCOL
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import VIDEO_FPS, Clip
-from unwritten_corpus.storage.digests import file_digest
-from unwritten_corpus.storage.files import atomically, link
+from unwritten_corpus.storage.files import link
 from unwritten_models.sign.features.preprocessing import Framing
-from unwritten_models.sign.features.store import FeatureStore
+from unwritten_models.sign.features.stored_inputs import KeypointStore, open_store
 
-_PREVIEWS, _PREVIEW_HEIGHT = "previews", 260
+_RANKS = {"test": 0, "train": 2}
 
 
 @dataclass(frozen=True)
-class Attention:
-    """The attention that each segment of one width gets, summed over a clip's pivots."""
+class Signed:
+    """The corpus. None stands for what it lacks."""
 
-    clip_id: str
-    """The clip's id."""
-    width: int
-    """The segments' width, in frames."""
-    stride: int
-    """The frames between the starts of two segments."""
-    weights: tuple[float, ...]
-    """The attention on each segment in turn."""
+    clips: Clips
+    splits: Splits
+    video: VideoFrames | None
+    keypoints: KeypointFrames | None
 
 
-class SegmentAttention(Table[Attention]):
-    row = Attention
+@dataclass(frozen=True)
+class Translated:
+    """What the corpus's own model, and the nearest neighbour, made of it."""
+
+    translations: Translations
+    attention: SegmentAttention
+    nearest: NearestClips
+    review: ClipReview
 
 
-@recipe("translation", makes=SegmentAttention, version=1, uses_device=True)
-def attention(
-    step: Step,
-    model: TrainedModel,
-    features: Chosen[Features],
-    splits: Splits,
-    *,
-    encoders: tuple[OutsideCode, ...] = (),
-) -> Outcome:
-    """How much the encoder's inter-scale attention draws on each segment of each clip."""
-    from unwritten_models.sign.translator import Translator
-
-    translator, _ = Translator.load(step.path(model) / MODEL, encoders=encoders)
-    store = FeatureStore(step.path(features))
-    plan = translator.blueprint
-    rows = []
-    names = [row.clip_id for row in step.read(splits) if not row.left_out]
-    for name in tracked(names, "clips encoded"):
-        if (weights := translator.attention(store.read(name))) is None:
-            break
-        received = zip(plan.widths, weights.sum(axis=0).tolist(), strict=True)
-        rows += [Attention(name, width, plan.stride, tuple(sums)) for width, sums in received]
-    step.write(Attention, rows)
-    return Outcome()
-
-
-@recipe("report", makes=Asset, version=2)
+@recipe("report", makes=Asset, version=3)
 def report(
     step: Step,
     shown: Sequence[Asset],
-    clips: Clips,
-    splits: Splits,
-    translations: Translations,
-    video: VideoFrames | None,
-    attention: SegmentAttention,
+    signed: Signed,
+    translated: Translated,
     *,
     about: Outline,
-    root: Path,
+    corpus: Corpus,
     framing: Framing,
 ) -> Outcome:
-    """A page that works offline: scores, problems, and every clip with its translation."""
-    said = {row.clip_id: row.translation for row in step.read(translations)}
-    split = {row.clip_id: row.split for row in step.read(splits)}
-    footage = decoded(step, video)
+    """A page that works offline, to watch, check and correct every clip and its translation."""
+    return write_report(step, about, corpus, _entries(step, signed, translated, corpus, framing))
+
+
+def _entries(
+    step: Step, signed: Signed, translated: Translated, corpus: Corpus, framing: Framing
+) -> Iterator[Entry]:
+    split = {row.clip_id: row.split for row in step.read(signed.splits)}
+    clips = _held_out_first(step.read(signed.clips), split)
+    references = {clip.id: clip.translation for clip in clips}
+    protocol = PROTOCOLS[MAIN_PROTOCOL].suited_to([*references.values()])
+    said = {row.clip_id: row for row in step.read(translated.translations)}
+    doubts = {row.clip_id: row for row in step.read(translated.review)}
+    nearest = {row.clip_id: row.neighbours for row in step.read(translated.nearest)}
+    footage = decoded(step, signed.video)
+    store = open_store(step.path(signed.keypoints)) if signed.keypoints else None
+    points = PointPreviews(store) if isinstance(store, KeypointStore) else None
+    focus = read_focus(step, translated.attention)
     scales: dict[str, list[Attention]] = {}
-    for row in step.read(attention):
+    for row in step.read(translated.attention):
         scales.setdefault(row.clip_id, []).append(row)
 
-    def entry(clip: Clip) -> Entry:
-        detail: dict[str, object] = {"source": clip.place}
-        if clip.id in footage and clip.id in said:
-            detail["video"] = name = media_name(clip.id, ".mp4")
-            link(_preview(step, root, footage[clip.id], framing), step.folder / name)
+    for clip in tracked(clips, "clips shown"):
+        output = said.get(clip.id)
+        doubt = doubts.get(clip.id)
+        detail: dict[str, object] = {"review": doubt.reason if doubt else ""}
+        errors = {}
+        if output:
+            detail["outputConfidence"] = f"{output.confidence:.2f}"
+        if output and clip.translation:
+            scores = protocol.score([output.translation], [clip.translation])
+            errors["word error"] = scores["wer"]
+            detail["scores"] = {"chrF": round(scores["chrf"], 1)}
+        if neighbours := nearest.get(clip.id):
+            detail["nearest"] = neighbours[0], references[neighbours[0]]
         if rows := scales.get(clip.id):
             detail["seconds"] = len(rows[0].weights) * rows[0].stride / VIDEO_FPS
-            detail["attention"] = [
-                {"width": row.width, "weights": [round(w, 3) for w in row.weights]} for row in rows
-            ]
-        texts = {"reference": clip.translation, "model's translation": said.get(clip.id, "")}
-        facts = [fact for fact in (clip.signer, split[clip.id]) if fact]
-        return Entry(clip.id, facts, {role: text for role, text in texts.items() if text}, detail)
+            detail["attention"] = _attention(rows, focus[clip.id])
+        if output and (filmed := footage.get(clip.id)):
+            name = media_name(clip.id, ".mp4")
+            link(video_preview(step, corpus.source.root, filmed, framing), step.folder / name)
+            detail |= {"video": name, "seconds": filmed.n_frames / VIDEO_FPS}
+        elif points and (stored := points.store.clips.get(clip.id)):
+            name = media_name(clip.id, ".js")
+            write_data(step.folder, name, points.of(clip.id))
+            detail |= {"points": name, "seconds": stored.positions / VIDEO_FPS}
+        texts = {
+            "translation": clip.translation,
+            "output": output.translation if output else "",
+            "gloss": clip.gloss,
+        }
+        confidence = doubt.confidence if doubt else None
+        yield Entry(clip, split[clip.id], texts, confidence, errors, detail=detail)
 
-    # Test clips come first: a model has seen the references of its training clips.
-    ordered = step.read(clips)
-    ordered.sort(key=lambda clip: (split[clip.id] != "test", split[clip.id] == "train"))
-    return write_report(step, about, map(entry, tracked(ordered, "clips shown")))
+
+def _held_out_first(clips: Sequence[Clip], split: Mapping[str, str]) -> list[Clip]:
+    """A model has seen the references of its training clips. A recording stays in time order."""
+    ranks: dict[str, int] = {}
+    for clip in clips:
+        rank = _RANKS.get(split[clip.id], 1)
+        ranks[clip.media] = min(rank, ranks.get(clip.media, rank))
+    return sorted(clips, key=lambda clip: (ranks[clip.media], time_order(clip)))
 
 
-def _preview(step: Step, root: Path, clip: Footage, framing: Framing) -> Path:
-    """The frames that the model saw, small and in a form that browsers play."""
-    path = step.cache / _PREVIEWS / f"{clip.pixels}.mp4"
-    if not path.exists() or file_digest(path) != step.memo.get(clip.pixels):
-        scale = min(1, _PREVIEW_HEIGHT / clip.height)
-        # H.264 needs even sides.
-        width, height = (2 * max(1, round(scale * side / 2)) for side in (clip.width, clip.height))
-        frames = frames_of(root, clip, framing)
-        with atomically(path) as draft:
-            write_video(draft, (frame.image.resize((width, height)) for frame in frames))
-        step.memo.put(clip.pixels, file_digest(path))
-    return path
+def _attention(rows: Sequence[Attention], focus: Focus) -> dict[str, object]:
+    n_positions = len(rows[0].weights)
+    strongest = [
+        (*divmod(segment, n_positions), percent / 100)
+        for segment, percent in zip(focus.segments, focus.percents, strict=True)
+    ]
+    size = len(strongest) // n_positions
+    by_pivot = (strongest[k * size : (k + 1) * size] for k in range(n_positions))
+    return {
+        "stride": rows[0].stride,
+        "scales": [{"width": r.width, "weights": [round(w, 3) for w in r.weights]} for r in rows],
+        "focus": [[segment for segment in own if segment[2]] for own in by_pivot],
+    }

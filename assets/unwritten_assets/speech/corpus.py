@@ -22,6 +22,7 @@ from unwritten_corpus import checks
 from unwritten_corpus.annotations.new_tiers import Seconds
 from unwritten_corpus.corpora import griko_2018
 from unwritten_corpus.corpora.annotated.items import item_id
+from unwritten_corpus.corpora.corrections.reviewed import with_cuts
 from unwritten_corpus.corpora.gaps import long_gaps
 from unwritten_corpus.corpora.speaker_channels import ChannelChoice, SpeakerChannels
 from unwritten_corpus.errors import InputError
@@ -123,7 +124,8 @@ def utterances(
     if cut_gaps:
         gaps |= long_gaps(as_read, root)
     cut, uncuttable = _cut_recordings(step, root, gaps, channels)
-    items = with_digests(step, root, channels.utterances(as_read)) + cut
+    read = with_digests(step, root, channels.utterances(as_read))
+    items = with_cuts(read, cut, as_read.cut_earlier)
     step.write(Utterance, items)
     facts = {"utterances cut at pauses": len(cut)} if cut or as_read.uncut else {}
     problems = [*as_read.problems, *channels.problems, *uncuttable]

@@ -9,6 +9,7 @@ import soundfile
 
 from unwritten_assets.common.corpus import MEDIA_READABLE, Corpus, CorpusFiles, MediaMemo
 from unwritten_assets.common.exports import Exported, Exporter, by_media
+from unwritten_assets.common.report.tiers import report_tiers
 from unwritten_assets.engine.handles import Asset, Chosen, assets_in
 from unwritten_assets.engine.stage import Outcome, Step, recipe
 from unwritten_assets.speech import audio, results
@@ -58,6 +59,7 @@ def exports(
         tiers.append(review_tier(step, findings.review))
         tiers.append(draft_record_tier(step, findings.drafts))
         tiers.append(record_tier(items, words, as_read, corpus.source))
+    tiers += report_tiers(corpus, items)
     Exporter(step, corpus).write(items, as_read.placements, tiers, _unheard(step.read(found)))
     return Outcome({"from": ", ".join(asset.name for asset in assets_in(findings))})
 
@@ -67,10 +69,15 @@ def to_transcribe(
     step: Step, files: CorpusFiles, utterances: Utterances, drafts: Drafts | None, *, corpus: Corpus
 ) -> Outcome:
     """For each recording that nobody has annotated, an EAF cut at its pauses, with drafts."""
-    uncut = set(read_speech(corpus).uncut)
+    as_read = read_speech(corpus)
+    uncut = set(as_read.uncut)
+    corrected = {row.utterance_id: row.text for row in as_read.transcriptions}
     cut = (item for item in step.read(utterances) if item.media in uncut)
     items = [
-        Exported(item, (item.end_s or 0) - (item.start_s or 0), item.speaker, "") for item in cut
+        Exported(
+            item, (item.end_s or 0) - (item.start_s or 0), item.speaker, corrected.get(item.id, "")
+        )
+        for item in cut
     ]
     tiers = [*shown_drafts(step, drafts), draft_record_tier(step, drafts)]
     Exporter(step, corpus).write(items, (), tiers)

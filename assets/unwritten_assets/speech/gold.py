@@ -73,7 +73,7 @@ class ZrcReference(Table[Interval]):
     row = Interval
 
 
-@recipe("gold", makes=GoldTimes, version=2, checks=_CHECKS)
+@recipe("gold", makes=GoldTimes, version=3, checks=_CHECKS)
 def gold_times(
     step: Step, files: CorpusFiles, segments: AudioSegments, *, corpus: Corpus
 ) -> Outcome:
@@ -83,8 +83,9 @@ def gold_times(
     n_frames = {name: r.n_frames for name, r in audio.recordings(step, segments).items()}
     transcriptions = {row.utterance_id: row.text for row in as_read.transcriptions}
     translations = {item.id: item.translation for item in as_read.utterances}
+    starts_s = {item.id: item.start_s or 0 for item in as_read.utterances}
     problems = [
-        *checks.irregular_times(as_read.times, n_frames),
+        *checks.irregular_times(as_read.times, n_frames, starts_s),
         *checks.text_mismatches(
             as_read.times, transcriptions, translations, corpus.source.conventions
         ),

@@ -16,6 +16,7 @@ from unwritten_assets.speech.likely import LikelyOccurrences
 from unwritten_assets.speech.word_alignment import TextLinks
 from unwritten_assets.speech.words import Words
 from unwritten_corpus.lexicon import sheets
+from unwritten_corpus.lexicon.browsing import write_entries
 from unwritten_corpus.lexicon.discovered import discovered_entries
 from unwritten_corpus.lexicon.entries import LikelyOccurrence, Token, commonest_first
 from unwritten_corpus.lexicon.lift import Languages, write_lift
@@ -48,7 +49,7 @@ class Discovered:
     alignment: WordAlignment
 
 
-@recipe("exports", makes=Asset, version=3, editable=True)
+@recipe("exports", makes=Asset, version=4, editable=True)
 def lexicon(
     step: Step,
     utterances: Utterances,
@@ -96,6 +97,7 @@ def lexicon(
 
     write_sheet(step.folder / "lexicon.csv", sheets.lexicon_rows(entries, items))
     write_sheet(step.folder / "concordance.csv", sheets.concordance_rows(entries, items, said))
+    write_entries(step.folder, entries, items, said)
     if own_entries:
         write_sheet(step.folder / "affixes.csv", sheets.affix_rows(own_entries, analyses))
         write_lift(step.folder / "lexicon.lift", own_entries, items, texts, languages)

@@ -91,7 +91,12 @@ def _forced_words(step: Step, findings: Findings) -> dict[str, list[Shown]]:
             for letter in letters.get(name, ())
             if word.start_s <= (letter.start_s + letter.end_s) / 2 < word.end_s
         ]
-        words.setdefault(name, []).append(_shown(word, f"{word.confidence:.2f}", phones))
+        shown = replace(
+            _shown(word, f"{word.confidence:.2f}", phones),
+            is_own=word.confidence == 1,
+            has_own_parts=(name, word.position) in corrected,
+        )
+        words.setdefault(name, []).append(shown)
     return words
 
 
@@ -105,7 +110,8 @@ def _alignment(step: Step, alignment: WordAlignment) -> dict[str, list[Shown]]:
         sharing = list(group)
         joined = replace(sharing[0], label=" ".join(word.label for word in sharing))
         note = " ".join(f"{word.confidence:.2f}" for word in sharing)
-        words.setdefault(name, []).append(_shown(joined, note))
+        positions = tuple(word.position for word in sharing)
+        words.setdefault(name, []).append(replace(_shown(joined, note), positions=positions))
     return {name: meeting(spans) for name, spans in words.items()}
 
 

@@ -139,6 +139,13 @@ def transcription_model(
     return Outcome(facts | {key: description[key] for key in ["declined"] if key in description})
 
 
+def held_out_drafts(step: Step, scores: Asset | None) -> list[TriedUtterance]:
+    """From `transcription_scores`, which has none where no transcriber was tried."""
+    if not scores or not (path := step.path(scores) / "_held_out.parquet").exists():
+        return []
+    return read_records(path, TriedUtterance)
+
+
 @recipe("scores", makes=Asset, version=1)
 def transcription_scores(
     step: Step, model: SavedTranscriber, *, entrant: Entrant, conventions: Conventions

@@ -110,7 +110,7 @@ def unused(source: Source, used: Iterable[Path]) -> Iterator[Problem]:
     and annotation files count.
     """
     root, is_own_folder = source.root, source.path.is_dir()
-    used = {*used, *source.others}
+    used = {*used, *source.others, *filter(None, [source.corrections])}
     holding = {root, *(folder for parent in {p.parent for p in used} for folder in _up(parent))}
 
     def visit(folder: Path) -> Iterator[tuple[Path, str]]:

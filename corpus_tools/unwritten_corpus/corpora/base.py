@@ -33,6 +33,7 @@ class Source:
     `columns` has the name of a table's column for each role, or "" for none. `others` are the
     files and folders that other keys name, such as features, which are not to be called unused.
     With `has_feature_folder`, clips are found there by their ids, and need no media.
+    `corrections` is the folder of the files that were saved from its report. No reader opens it.
     """
 
     path: Path
@@ -48,6 +49,7 @@ class Source:
     conventions: Conventions = field(default_factory=Conventions)
     others: tuple[Path, ...] = field(default=(), compare=False)
     has_feature_folder: bool = field(default=False, compare=False)
+    corrections: Path | None = field(default=None, compare=False)
 
     @property
     def root(self) -> Path:

@@ -17,7 +17,7 @@ LEAST_GAP_S = 20
 def long_gaps(corpus: SpeechCorpus, root: Path) -> dict[str, list[Seconds]]:
     """For each recording that has any. The last may have no end."""
     spans: dict[str, list[Seconds]] = {}
-    for item in corpus.utterances:
+    for item in (item for item in corpus.utterances if item.id not in corpus.cut_earlier):
         spans.setdefault(item.media, []).append((item.start_s or 0, item.end_s or math.inf))
     gaps = {}
     for media, placement in _files_of_recordings(corpus).items():
@@ -30,7 +30,7 @@ def long_gaps(corpus: SpeechCorpus, root: Path) -> dict[str, list[Seconds]]:
 def with_gaps_placed(corpus: SpeechCorpus, items: Iterable[Utterance]) -> SpeechCorpus:
     """The utterances that were cut from a gap belong in their recording's file, on no tier."""
     files = _files_of_recordings(corpus)
-    read = {item.id for item in corpus.utterances}
+    read = {item.id for item in corpus.utterances} - corpus.cut_earlier
     added = (
         replace(files[item.media], item_id=item.id, mark=item.speaker, tier="")
         for item in items

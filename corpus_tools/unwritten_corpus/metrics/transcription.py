@@ -17,6 +17,17 @@ def error_rates(
     A character is a code point in NFC, or the space between two words. Where the references have no
     spaces, none is counted, and the words are those of ICU's dictionaries.
     """
+    return estimate(_counts(drafts, references, conventions), _rates)
+
+
+def character_errors(
+    drafts: Sequence[str], references: Sequence[str], conventions: Conventions
+) -> list[float]:
+    """The `cer` of each draft on its own."""
+    return [*map(float, _rates(_counts(drafts, references, conventions))["cer"])] if drafts else []
+
+
+def _counts(drafts: Sequence[str], references: Sequence[str], conventions: Conventions) -> Counts:
     space = "" if is_unspaced(references) else " "
 
     def plain(text: str) -> str:
@@ -29,7 +40,7 @@ def error_rates(
         counts.append(
             (Levenshtein.distance(draft, reference), len(reference), word_edits, len(words))
         )
-    return estimate(np.array(counts, dtype=np.float64), _rates)
+    return np.array(counts, dtype=np.float64)
 
 
 def _rates(sums: Counts) -> dict[str, Counts]:

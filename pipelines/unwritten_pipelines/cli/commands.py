@@ -96,6 +96,19 @@ def run(
 
 
 @app.command()
+def correct(
+    files: Annotated[list[Path], typer.Argument(help="Files that were saved from a report.")],
+    project: Annotated[Path, typer.Option(help="A project file, or its folder.")] = _HERE,
+    corpus: Annotated[str, typer.Option(help="Their corpus, if it has another name here.")] = "",
+) -> None:
+    """Take in the corrections, flags and notes from a report. The corpus is not changed."""
+    from unwritten_pipelines.cli.correct import take_in
+
+    take_in(files, project, corpus)
+    print(f"Next:\n\n    {_command('run', project)}")
+
+
+@app.command()
 def ui(
     project: ProjectArgument = _HERE,
     port: Annotated[int, typer.Option(min=1, max=65535)] = 3000,

@@ -5,15 +5,16 @@ from dataclasses import dataclass, replace
 from unwritten_assets.common.report.page import outline
 from unwritten_assets.engine.handles import Asset
 from unwritten_assets.engine.stage import Graph
+from unwritten_assets.sign.attention import attention
 from unwritten_assets.sign.clip_checks import clip_checks
 from unwritten_assets.sign.exports import exports
 from unwritten_assets.sign.features import Features
 from unwritten_assets.sign.graph.corpus import ClipAssets
 from unwritten_assets.sign.graph.features import add_features
 from unwritten_assets.sign.keypoints import KeypointFrames
-from unwritten_assets.sign.nearest import nearest_clips
-from unwritten_assets.sign.report import attention, report
-from unwritten_assets.sign.review import review
+from unwritten_assets.sign.nearest import NearestClips, nearest_clips
+from unwritten_assets.sign.report import Signed, Translated, report
+from unwritten_assets.sign.review import ClipReview, review
 from unwritten_assets.sign.scores import ScoredModel, translation_scores
 from unwritten_assets.sign.settings import SignSettings
 from unwritten_assets.sign.training import Subwords, TrainedModel, translation_model, vocabulary
@@ -46,7 +47,7 @@ def add_translation(graph: Graph, settings: SignSettings, corpus: ClipAssets) ->
     for name, scored in experiments.items():
         graph.add(translation_scores([scored], nearest, *gold), name=f"translation_scores_{name}")
     scores = graph.add(translation_scores([main.scored, *experiments.values()], nearest, *gold))
-    graph.add(
+    doubts = graph.add(
         review(
             main.model,
             subwords,
@@ -59,7 +60,7 @@ def add_translation(graph: Graph, settings: SignSettings, corpus: ClipAssets) ->
             encoders=_outside_encoders(settings.model),
         )
     )
-    _add_results(graph, settings, corpus, main, scores)
+    _add_results(graph, settings, corpus, main, scores, nearest, doubts)
 
 
 def _add_vocabulary(graph: Graph, settings: SignSettings, corpus: ClipAssets) -> Subwords:
@@ -138,7 +139,13 @@ def _add_model(
 
 
 def _add_results(
-    graph: Graph, settings: SignSettings, corpus: ClipAssets, main: _ModelAssets, scores: Asset
+    graph: Graph,
+    settings: SignSettings,
+    corpus: ClipAssets,
+    main: _ModelAssets,
+    scores: Asset,
+    nearest: NearestClips,
+    doubts: ClipReview,
 ) -> None:
     """For the corpus's own model, not its experiments."""
     translated = main.scored.translations
@@ -149,17 +156,15 @@ def _add_results(
     encoders = _outside_encoders(settings.model)
     attended = graph.add(attention(main.model, main.features, corpus.splits, encoders=encoders))
     note = _SIMULATED if settings.features.kind == "simulated" else ""
-    shown, about = outline(graph, "clips", [scores], note)
+    shown, about = outline(graph, "sign", [scores], note)
+    points = corpus.media if isinstance(corpus.media, KeypointFrames) else None
     graph.add(
         report(
             shown,
-            corpus.clips,
-            corpus.splits,
-            translated,
-            corpus.video,
-            attended,
+            Signed(corpus.clips, corpus.splits, corpus.video, points),
+            Translated(translated, attended, nearest, doubts),
             about=about,
-            root=settings.source.root,
+            corpus=corpus.source,
             framing=settings.preprocessing.framing,
         )
     )

@@ -10,7 +10,8 @@ from unwritten_assets.speech.graph.word_times import TimeAssets
 from unwritten_assets.speech.graph.words import WordAssets
 from unwritten_assets.speech.lexicon import Discovered, Written, lexicon
 from unwritten_assets.speech.likely import LikelyOccurrences
-from unwritten_assets.speech.report import report
+from unwritten_assets.speech.report.recipe import Reported, report
+from unwritten_assets.speech.report.tiers import Annotated
 from unwritten_assets.speech.results import Defaults
 from unwritten_assets.speech.settings import SpeechSettings
 from unwritten_assets.speech.shown_tiers import Findings
@@ -44,7 +45,7 @@ def add_results(
         exports.exports(corpus.files, corpus.found, *items, findings, corpus=source),
         watches=source.watched,
     )
-    graph.add(
+    entries = graph.add(
         lexicon(
             corpus.utterances,
             Written(
@@ -63,6 +64,16 @@ def add_results(
         words.unit_scores,
         corpus.statistics,
     ]
-    shown, about = outline(graph, "utterances", [table for table in tables if table])
-    graph.add(report(shown, *items, corpus.gold_times, findings, about=about))
+    shown, about = outline(graph, "speech", [table for table in tables if table])
+    graph.add(
+        report(
+            shown,
+            Reported(*items, alignment.text_links, entries, drafts.scores),
+            Annotated(corpus.gold_times, times.unaided if corpus.gold_word_times else None),
+            findings,
+            about=about,
+            corpus=source,
+            conventions=settings.spelling,
+        )
+    )
     graph.add(exports.kaldi(*items, root=settings.source.root))

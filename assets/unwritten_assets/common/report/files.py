@@ -1,0 +1,80 @@
+"""The report's code and data as files that a page on disk can load.
+
+Such a page may fetch nothing, and import no file as a module. So data goes into scripts, and the
+modules go into the page's import map, each as a `data:` address. Nothing is bundled or compiled.
+"""
+
+import base64
+import json
+from collections.abc import Iterable, Iterator
+from importlib import resources
+from itertools import count, islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from unwritten_corpus.storage.digests import digest_of
+
+PAGE = "index.html"
+
+_Listed = TypeVar("_Listed")
+
+
+def media_name(item_id: str, suffix: str) -> str:
+    """A name that needs no escaping in an address."""
+    return f"media/{digest_of(item_id)}{suffix}"
+
+
+def write_data(folder: Path, name: str, value: object) -> None:
+    """For `load(name)` in data.js."""
+    _write_script(folder / name, f"reportData({_json(name)},{_json(value)});\n")
+
+
+def write_corpus(folder: Path, value: object) -> None:
+    _write_script(folder / "items.js", f"globalThis.reportCorpus={_json(value)};\n")
+
+
+def write_in_parts(
+    folder: Path, name: str, pairs: Iterable[tuple[_Listed, object]], per_file: int
+) -> Iterator[tuple[_Listed, dict[str, int]]]:
+    """Writes each pair's second into `NAME/N.js`, and gives its first, with where that went."""
+    waiting = iter(pairs)
+    for number in count():
+        if not (group := [*islice(waiting, per_file)]):
+            return
+        write_data(folder, f"{name}/{number}.js", [detail for _, detail in group])
+        for row, (listed, _) in enumerate(group):
+            yield listed, {"file": number, "row": row}
+
+
+def write_page(folder: Path, **values: Any) -> None:
+    import jinja2
+
+    (folder / "report.css").write_text("\n".join(_sources("styles").values()), encoding="utf-8")
+    modules = {
+        f"report/{name}": _as_address(f"{code}//# sourceURL=report/{name}\n")
+        for name, code in _sources("scripts").items()
+    }
+    templates = jinja2.Environment(loader=jinja2.DictLoader(_sources("templates")), autoescape=True)
+    templates.filters["thousands"] = "{:,}".format
+    page = templates.get_template(PAGE).render(values, modules={"imports": modules})
+    (folder / PAGE).write_text(page, encoding="utf-8")
+
+
+def _sources(folder: str) -> dict[str, str]:
+    files = sorted((resources.files(__package__) / folder).iterdir(), key=lambda file: file.name)
+    return {
+        f.name: f.read_text("utf-8") for f in files if f.name.endswith((".js", ".css", ".html"))
+    }
+
+
+def _as_address(code: str) -> str:
+    return f"data:text/javascript;base64,{base64.b64encode(code.encode()).decode()}"
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")
+
+
+def _write_script(path: Path, code: str) -> None:
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(code, encoding="ascii")

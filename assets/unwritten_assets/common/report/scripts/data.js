@@ -1,0 +1,35 @@
+// The report's data files. They are scripts, since a page on disk may fetch nothing else.
+
+const loaded = new Map();
+const loading = new Map();
+
+// Each file is one call of this.
+globalThis.reportData = (name, value) => loaded.set(name, value);
+
+export const missing = (name) => `${name} is missing or damaged. Copy the report's whole folder.`;
+
+/** A file's value if it has been loaded. */
+export const atHand = (name) => loaded.get(name);
+
+export function forget(name) {
+  loaded.delete(name);
+  loading.delete(name);
+}
+
+export function load(name) {
+  if (!loading.has(name)) loading.set(name, request(name));
+  return loading.get(name);
+}
+
+function request(name) {
+  return new Promise((resolve, reject) => {
+    const script = document.createElement("script");
+    const finish = () => {
+      script.remove();
+      if (loaded.has(name)) return resolve(loaded.get(name));
+      loading.delete(name);
+      reject(new Error(missing(name)));
+    };
+    document.head.append(Object.assign(script, { src: name, onload: finish, onerror: finish }));
+  });
+}

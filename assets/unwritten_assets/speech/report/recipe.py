@@ -1,0 +1,166 @@
+"""The asset, and each utterance as the page gets it."""
+
+import base64
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from unwritten_assets.common.corpus import Corpus
+from unwritten_assets.common.report.files import media_name
+from unwritten_assets.common.report.page import Entry, Outline, time_order, write_report
+from unwritten_assets.engine.handles import Asset, Chosen
+from unwritten_assets.engine.stage import Outcome, Step, recipe
+from unwritten_assets.speech import audio, results
+from unwritten_assets.speech.audio import AudioSegments
+from unwritten_assets.speech.corpus import Transcriptions, Utterances
+from unwritten_assets.speech.report.lexicon import ShownLexicon, write_words
+from unwritten_assets.speech.report.links import Linker, offending
+from unwritten_assets.speech.report.tiers import Annotated, DrawnTier, Tiers
+from unwritten_assets.speech.shown_tiers import Findings
+from unwritten_assets.speech.transcriber import held_out_drafts
+from unwritten_assets.speech.word_alignment import TextLinks
+from unwritten_corpus.annotations.draft_tiers import DRAFT_WORDS
+from unwritten_corpus.lexicon.browsing import word_name
+from unwritten_corpus.media.audio import HOP, Samples
+from unwritten_corpus.metrics.transcription import character_errors
+from unwritten_corpus.progress import tracked
+from unwritten_corpus.records import Utterance
+from unwritten_corpus.spelling import Conventions, translation_words, written_words
+from unwritten_corpus.storage.files import link
+
+_UNSURE_BELOW = 0.5
+_DRAFTED = "a draft, which nobody has checked"
+
+
+@dataclass(frozen=True)
+class Reported:
+    """The corpus, and its words. None stands for what it lacks."""
+
+    utterances: Utterances
+    segments: AudioSegments
+    transcriptions: Transcriptions | None
+    links: TextLinks | None
+    lexicon: Asset
+    draft_scores: Asset | None
+
+
+@recipe("report", makes=Asset, version=4)
+def report(
+    step: Step,
+    shown: Sequence[Asset],
+    spoken: Reported,
+    annotated: Annotated,
+    findings: Chosen[Findings],
+    *,
+    about: Outline,
+    corpus: Corpus,
+    conventions: Conventions,
+) -> Outcome:
+    """A page that works offline, to hear, check and correct every utterance, with the lexicon."""
+    items = sorted(step.read(spoken.utterances), key=time_order)
+    lexicon = write_words(step.folder, step.path(spoken.lexicon), [item.id for item in items])
+    entries = _entries(step, items, spoken, annotated, findings, lexicon, conventions)
+    return write_report(step, about, corpus, entries, len(lexicon.words))
+
+
+def _entries(
+    step: Step,
+    items: Sequence[Utterance],
+    spoken: Reported,
+    annotated: Annotated,
+    findings: Findings,
+    lexicon: ShownLexicon,
+    conventions: Conventions,
+) -> Iterator[Entry]:
+    recordings = audio.recordings(step, spoken.segments)
+    written = results.transcribed(step, spoken.transcriptions)
+    tiers = Tiers(step, spoken.segments, written, annotated, findings, lexicon, conventions)
+    linker = Linker(step.read(spoken.links), lexicon, conventions)
+    doubts = {row.utterance_id: (row.confidence, row.reason) for row in step.read(findings.review)}
+    drafts = {row.utterance_id: row for row in step.read(findings.drafts) if row.text}
+    doubts |= {name: (row.confidence, _DRAFTED) for name, row in drafts.items()}
+    tried = _held_out(step, spoken.draft_scores, conventions)
+    for item in tracked(items, "utterances drawn"):
+        own = tiers.of(item.id)
+        errors = tiers.errors(item.id)
+        texts = {
+            "transcription": written.get(item.id, ""),
+            "draft": drafts[item.id].text if item.id in drafts else "",
+            "translation": item.translation,
+        }
+        if item.id in tried:
+            texts["tried"], errors["draft error"] = tried[item.id]
+        confidence, reason = doubts.get(item.id, (None, ""))
+        words = _words(texts, own, conventions)
+        detail: dict[str, object] = {
+            "review": reason,
+            "words": words,
+            "unsure": _unsure_in_draft(own),
+            "links": linker.links(item.id, own),
+            "entries": linker.entries(item.id, own),
+        }
+        if recording := recordings.get(item.id):
+            name = media_name(item.id, ".wav")
+            link(step.path(spoken.segments) / recording.file, step.folder / name)
+            detail |= {
+                "audio": name,
+                "seconds": recording.duration_s,
+                "peaks": _peaks(audio.samples(step, spoken.segments, recording)),
+                "tiers": [tier.drawn(recording.duration_s) for tier in own],
+            }
+        yield Entry(
+            item=item,
+            split=item.split,
+            texts=texts,
+            confidence=confidence,
+            errors=errors,
+            heard=_beyond(texts, [s.label for tier in own if tier.has_words for s in tier.spans]),
+            detail=detail,
+            offending=partial(offending, item, own, words, conventions),
+        )
+
+
+def _held_out(
+    step: Step, scores: Asset | None, conventions: Conventions
+) -> dict[str, tuple[str, float]]:
+    """The draft of each transcribed utterance that the transcriber was tried on, and its error."""
+    rows = held_out_drafts(step, scores)
+    drafts = [row.text for row in rows]
+    errors = character_errors(drafts, [row.transcription for row in rows], conventions)
+    return {r.utterance_id: (r.text, error) for r, error in zip(rows, errors, strict=True)}
+
+
+def _words(
+    texts: Mapping[str, str], tiers: Sequence[DrawnTier], conventions: Conventions
+) -> dict[str, list[tuple[str, str]]]:
+    """Each text's words with their names. One with no spaces has those that were discovered."""
+    on_tiers = {t.name: [(s.label, s.names[0]) for s in t.spans if s.names] for t in tiers}
+    typed = [word.text for word in written_words(texts["transcription"], conventions)]
+    return {
+        "transcription": on_tiers.get("words-graphemes") or _named("transcription", typed),
+        "draft": on_tiers.get(DRAFT_WORDS, []),
+        "translation": _named("translation", translation_words(texts["translation"])),
+    }
+
+
+def _unsure_in_draft(tiers: Sequence[DrawnTier]) -> list[str]:
+    spans = (span for tier in tiers if tier.name == DRAFT_WORDS for span in tier.spans)
+    return [span.names[0] for span in spans if float(span.confidence) < _UNSURE_BELOW]
+
+
+def _named(source: str, labels: Sequence[str]) -> list[tuple[str, str]]:
+    return [(label, word_name(source, k)) for k, label in enumerate(labels)]
+
+
+def _beyond(texts: Mapping[str, str], labels: Sequence[str]) -> list[str]:
+    """The labels that a search of the texts would not find as whole words."""
+    known = {word for text in texts.values() for word in text.split()}
+    return [label for label in dict.fromkeys(labels) if not known.issuperset(label.split())]
+
+
+def _peaks(samples: Samples) -> str:
+    """A byte for the loudest sample of each frame, in base 64."""
+    peaks = np.maximum.reduceat(np.abs(samples), np.arange(0, len(samples), HOP))
+    return base64.b64encode((255 * peaks / max(peaks.max(), 1e-6)).astype(np.uint8)).decode()
