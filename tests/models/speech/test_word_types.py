@@ -25,14 +25,14 @@ PIECE_SAMPLES = 480
 
 @pytest.fixture(scope="module")
 def planted():
-    """With an alignment that is up to 50 ms off, and each utterance's true words and spans."""
+    """Aligned as cepstra are, 30 ms late give or take 50. And the true words with their spans."""
     text = sentences(60, n_types=10)
     corpus, _, cuts = as_speech(text)
     rng = np.random.default_rng(0)
     aligned, true = [], []
     for utterance, sentence, own in zip(corpus, text, cuts, strict=True):
         [(start, end)] = utterance.speech
-        rough = [cut + int(rng.integers(-5, 6)) for cut in own]
+        rough = [cut + int(rng.integers(-2, 9)) for cut in own]
         aligned.append(replace(utterance, alignment=[[s] for s in pairwise([start, *rough, end])]))
         true.append(list(zip(sentence.words, pairwise([start, *own, end]), strict=True)))
     return aligned, true

@@ -13,8 +13,8 @@ _CELLS_AT_ONCE = 2**23
 
 def unit(rows: Rows) -> Rows:
     """Each of length 1, along the last axis. Zeros stay zeros."""
-    lengths: Rows = np.linalg.norm(rows, axis=-1, keepdims=True)
-    return rows / np.maximum(lengths, 1e-6)
+    scaled: Rows = rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-6)
+    return scaled
 
 
 def around(rows: Rows, places: Indices, offsets: Sequence[int]) -> Rows:
