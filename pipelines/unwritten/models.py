@@ -32,7 +32,7 @@ def load_model(
     """
     path = at_home(folder)
     if (path / DESCRIPTION).is_file():
-        return SpeechAligner.load(path)
+        return SpeechAligner.load(path, _own_speech_encoder(encoders))
     if (path / transcriber_files.DESCRIPTION).is_file():
         return SpeechTranscriber(path, _own_speech_encoder(encoders))
 

@@ -43,7 +43,9 @@ def add_words(
     is_benchmark = settings.words.is_asked_for or corpus.gold_word_times or corpus.units_2018
     if corpus.transcriptions and not is_benchmark:
         scope = graph.add(discovery_scope(corpus.utterances, corpus.transcriptions))
-    pseudo_phones = graph.add(words.pseudo_phones(corpus.sound, scope, seed=settings.words.seed))
+    pseudo_phones = graph.add(
+        words.pseudo_phones(corpus.encoded_sound, scope, seed=settings.words.seed)
+    )
     symbols: dict[str, Transcriptions | Units | None] = {
         "graphemes": corpus.transcriptions,
         "pseudo-phones-2018": corpus.units_2018,
@@ -61,7 +63,7 @@ def add_words(
         pseudo_phones,
         defaults={entrant.input: asset for asset, entrant in entrants.items() if entrant.default},
         word_scores=None if scope else _add_word_scores(graph, settings, corpus, times, entrants),
-        unit_scores=_add_unit_scores(graph, corpus, times, pseudo_phones),
+        unit_scores=_add_unit_scores(graph, settings, corpus, times, pseudo_phones),
     )
 
 
@@ -184,7 +186,11 @@ def _add_word_scores(
 
 
 def _add_unit_scores(
-    graph: Graph, corpus: CorpusAssets, times: TimeAssets, pseudo_phones: Units
+    graph: Graph,
+    settings: SpeechSettings,
+    corpus: CorpusAssets,
+    times: TimeAssets,
+    pseudo_phones: Units,
 ) -> Asset | None:
     if not (corpus.gold_word_times and times.windows):
         return None
@@ -193,4 +199,5 @@ def _add_unit_scores(
         entrants[corpus.units_2018] = Entrant("pseudo-phones-2018", "audio")
     if corpus.units:
         entrants[corpus.units] = Entrant("corpus", "audio")
+    entrants = marking_pretrained(graph, settings, entrants)
     return graph.add(unit_scores(entrants, times.windows, corpus.utterances))
