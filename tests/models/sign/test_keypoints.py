@@ -46,6 +46,22 @@ def test_hands_face_and_anchors_are_found_with_no_names(body, n_face):
     assert skeleton.hands_swap == (not body)
 
 
+def test_hands_that_are_given_about_their_wrists_are_found_and_not_swapped():
+    clips = np.stack([signer(seed, body=False) for seed in range(6)]).reshape(6, -1, 2, 21, 3)
+    clips -= clips[..., :1, :]
+    clips *= 1 + np.sin(np.arange(N_FRAMES, dtype=np.float32))[:, None, None, None] / 2
+    skeleton = Skeleton.infer(clips.reshape(6, -1, 42, 3))
+    assert (skeleton.hands, skeleton.hands_swap) == ((0, 21), False)
+
+
+def test_a_face_survives_points_that_are_lost_at_random():
+    clips = np.stack([signer(seed, n_face=70) for seed in range(6)])
+    clips[np.random.default_rng(0).random(clips.shape[:3]) < 0.05] = np.nan
+    skeleton = Skeleton.infer(clips)
+    assert len(skeleton.face) == 16
+    assert np.isnan(normalised(clips[0], skeleton).face).mean() < 0.02
+
+
 def test_the_camera_and_the_signers_hand_change_no_feature():
     skeleton = skeleton_of()
     points = signer(9)

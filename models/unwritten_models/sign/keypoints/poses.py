@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from unwritten_corpus.errors import InputError
 from unwritten_models.sign.keypoints import hands
 from unwritten_models.sign.keypoints.hands import HAND_POINTS, Points, norms
-from unwritten_models.sign.keypoints.skeleton import Skeleton, allowing_unseen
+from unwritten_models.sign.keypoints.skeleton import Skeleton, allowing_unseen, own_shape
 
 _LONGEST_GAP_FRAMES = 6
 _OTHER_UNITS = 3
@@ -65,12 +65,10 @@ def normalised(points: Points, skeleton: Skeleton) -> Poses:
             hand_points = hands.tracked(hand_points)
         body = points[:, list(skeleton.body), :2]
         origin, unit = _frame_of(points[:, list(skeleton.anchors), :2], hand_points, body, skeleton)
-        face = points[:, list(skeleton.face), :2]
-        face = face - face.mean(axis=1, keepdims=True)
-        face /= norms(face).mean(axis=1)[:, None, None] + 1e-9
+        face = own_shape(_bridged(points[:, list(skeleton.face), :2]))
     hand_points[..., :2] -= origin
     hand_points[..., 2] = skeleton.depth_scale * (hand_points[..., 2] - hand_points[..., :1, 2])
-    poses = Poses(_bridged(hand_points / unit), _bridged((body - origin) / unit), _bridged(face))
+    poses = Poses(_bridged(hand_points / unit), _bridged((body - origin) / unit), face)
     return _by_dominant_hand(poses, skeleton) if skeleton.can_mirror else poses
 
 

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,6 +74,13 @@ def allowing_unseen() -> Iterator[None]:
         yield
 
 
+def own_shape(face: Points) -> Points:
+    """About the middle of the points that are seen in each frame, and in their size."""
+    face = face - np.nanmean(face, axis=1, keepdims=True)
+    shape: Points = face / (np.nanmean(norms(face), axis=1)[:, None, None] + 1e-9)
+    return shape
+
+
 def _sampled(clip: Points) -> Points:
     frames = clip[~np.isnan(clip[..., 0]).all(axis=1)]
     return frames[:: max(1, len(frames) // _SAMPLE_FRAMES)].astype(np.float32)
@@ -98,6 +106,7 @@ def _infer(clips: list[Points]) -> Skeleton:
     read = flat[:, [*in_hands.ravel(), *body]]
     centre = np.nanmean(read, axis=(0, 1))
     lone = seen[:, starts][seen[:, starts].sum(axis=1) == 1]
+    can_be_followed = len(starts) == 2 and bool(travel[starts].all())
     return Skeleton(
         n_points=frames.shape[1],
         n_dims=frames.shape[2],
@@ -107,7 +116,7 @@ def _infer(clips: list[Points]) -> Skeleton:
         anchors=tuple(body[steady].tolist()),
         mirrored_body=_mirror_images(flat[:, body], steady),
         # With no body to tell left from right, trackers list hands as they find them.
-        hands_swap=len(starts) == 2 and (not len(body) or bool(len(lone) and lone[:, 0].all())),
+        hands_swap=can_be_followed and (not len(body) or bool(len(lone) and lone[:, 0].all())),
         centre=(float(centre[0]), float(centre[1])),
         spread=float(np.nanpercentile(norms(read - centre), 90)) or 1.0,
         hand_size=float(np.nanmedian(hands.sizes(flat[:, in_hands]))) if starts else 0.0,
@@ -132,11 +141,17 @@ def _find_hands(flat: Points, travel: Points) -> list[int]:
             radius = np.median(norms(run - run.mean(axis=1, keepdims=True)))
             if 0 < within_fingers < 0.9 * radius and radius < 3 * moved:
                 candidates.append((float(np.mean(lengths**2)) ** 0.5 / moved**0.5, start))
-    found: list[int] = []
-    for _, start in sorted(candidates):
-        if len(found) < 2 and all(abs(start - other) >= HAND_POINTS for other in found):
-            found.append(start)
-    return sorted(found)
+    if not candidates:
+        return []
+    # Where each hand is given about its own wrist, a run across both may be the best by itself.
+    least_misfit, best = min(candidates)
+    pairs = [
+        (misfit + other_misfit, [first, second])
+        for (misfit, first), (other_misfit, second) in combinations(candidates, 2)
+        if second - first >= HAND_POINTS
+        and (best in (first, second) or max(misfit, other_misfit) < 2 * least_misfit)
+    ]
+    return min(pairs)[1] if pairs else [best]
 
 
 def _find_face(flat: Points, others: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -177,13 +192,11 @@ def _spread_out(
 
 def _expressive(flat: Points, face: NDArray[np.int64]) -> list[int]:
     """Each next point is the one whose movement those before it explain least."""
-    points = flat[:, face]
-    points = points[~np.isnan(points[..., 0]).any(axis=1)]
-    if not points.size:
+    if not len(face):
         return []
-    points = points - points.mean(axis=1, keepdims=True)
-    points /= norms(points).mean(axis=1)[:, None, None] + 1e-9
-    left = (points - points.mean(axis=0)).transpose(0, 2, 1).reshape(-1, len(face))
+    points = own_shape(flat[:, face])
+    left = np.nan_to_num(points - np.nanmean(points, axis=0))
+    left = left.transpose(0, 2, 1).reshape(-1, len(face))
     chosen = []
     for _ in range(_FACE_POINTS):
         chosen.append(int((left**2).sum(axis=0).argmax()))
