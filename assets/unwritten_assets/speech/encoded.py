@@ -60,8 +60,13 @@ def encoded_speech(
     picture = pictures.heat_map(
         shown.utterance_id, liveliest, shown.duration_s, "most varied features"
     )
-    facts = {"encoder": str(record), "utterances": len(listed), "utterances encoded": n_encoded}
-    return Outcome({**facts, "features": rows.shape[1]}, picture=picture)
+    facts: dict[str, str | int] = {
+        "encoder": str(record),
+        "features": rows.shape[1],
+        "utterances": len(listed),
+        "utterances encoded": n_encoded,
+    }
+    return Outcome(facts, picture=picture)
 
 
 def encoder_record(step: Step, asset: ChosenEncoder | EncodedSpeech) -> EncoderRecord:
