@@ -12,6 +12,9 @@ from unwritten_corpus.storage.keyed_fields import EARLIER
 UNSEEN = "test-unseen"
 """The subset of test sentences that training does not have."""
 
+FEWEST_ITEMS = 10
+"""A subset with fewer shows nothing for sure. A translator's gets no interval and no p-value."""
+
 _ERROR_RATES = "wer", "cer"
 
 

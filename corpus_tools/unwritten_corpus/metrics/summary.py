@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from unwritten_corpus.metrics.published import PaperBest
-from unwritten_corpus.metrics.scores import UNSEEN, Entrant, Score, merit
+from unwritten_corpus.metrics.scores import FEWEST_ITEMS, UNSEEN, Entrant, Score, merit
 
 _SIGNIFICANT = 0.05
 _COPIED_MARGIN = 20
@@ -128,16 +128,18 @@ def _against_baselines(table: _Table, question: Question, measure: Measure) -> s
         figures = f"{measure.title} {ours.value:.1f} against {rival.value:.1f}"
         claim = f"{ours.system} is ahead of the strongest baseline, {rival.system}: {figures}"
     p_value = table.get(question.system, measure, "baseline_p_value")
-    return claim + _certainty(ours, rival, p_value, question.noun)
+    if table.count(question.system, measure) < FEWEST_ITEMS:
+        return f"{claim}, but so few {question.noun}s show nothing for sure"
+    return claim + _certainty(ours, rival, p_value)
 
 
-def _certainty(ours: Score, rival: Score, p_value: Score | None, noun: str) -> str:
+def _certainty(ours: Score, rival: Score, p_value: Score | None) -> str:
     if p_value and p_value.value >= _SIGNIFICANT:
         return f", which may be chance (p = {p_value.value:.2f})"
     if p_value:
         return f" (p = {p_value.value:.3f})"
     if ours.low is None or ours.high is None or rival.low is None or rival.high is None:
-        return f", but so few {noun}s show nothing for sure"
+        return ""
     if ours.low <= rival.high and rival.low <= ours.high:
         return ", but their 95% intervals overlap"
     return ""

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from unwritten_corpus.metrics.bootstrap import Counts, Estimate, estimate, paired_p_values, share
-from unwritten_corpus.metrics.scores import UNSEEN, Entrant, Score, merit
+from unwritten_corpus.metrics.scores import FEWEST_ITEMS, UNSEEN, Entrant, Score, merit
 from unwritten_corpus.metrics.targets import wording
 from unwritten_corpus.metrics.translation import PROTOCOLS, Protocol
 
@@ -12,9 +12,6 @@ Sentences = Mapping[str, str]
 """By clip id."""
 
 MAIN_PROTOCOL = "sacrebleu"
-
-FEWEST_CLIPS = 10
-"""A subset with fewer gets no interval and no p-value."""
 
 _TESTED = "bleu4", "chrf", "wer", "accuracy"
 
@@ -55,7 +52,7 @@ def translation_table(
             if names:
                 counts = {entrant: protocol.counts(ours[entrant], theirs) for entrant in said}
                 estimates = {e: _estimates(counts[e], protocol, copied[e]) for e in said}
-                if name == MAIN_PROTOCOL and len(names) >= FEWEST_CLIPS:
+                if name == MAIN_PROTOCOL and len(names) >= FEWEST_ITEMS:
                     _add_p_values(estimates, counts, protocol, contest)
             for entrant, own in estimates.items():
                 own["train_left_out"] = Estimate(contest.train_left_out)
@@ -68,7 +65,7 @@ def strongest(values: Mapping[Entrant, float], among: Iterable[Entrant], metric:
 
 def _estimates(counts: Counts, protocol: Protocol, n_copied: int) -> dict[str, Estimate]:
     n_clips = len(counts)
-    if n_clips < FEWEST_CLIPS:
+    if n_clips < FEWEST_ITEMS:
         values = protocol.aggregate(counts.sum(axis=0, keepdims=True))
         estimates = {metric: Estimate(float(value[0])) for metric, value in values.items()}
         return estimates | {"copied": Estimate(100 * n_copied / n_clips)}

@@ -6,6 +6,7 @@ modules go into the page's import map, each as a `data:` address. Nothing is bun
 
 import base64
 import json
+import re
 from collections.abc import Iterable, Iterator
 from importlib import resources
 from itertools import count, islice
@@ -56,6 +57,7 @@ def write_page(folder: Path, **values: Any) -> None:
     }
     templates = jinja2.Environment(loader=jinja2.DictLoader(_sources("templates")), autoescape=True)
     templates.filters["thousands"] = "{:,}".format
+    templates.filters["around_quotes"] = re.compile(r'("[^"]*")').split
     page = templates.get_template(PAGE).render(values, modules={"imports": modules})
     (folder / PAGE).write_text(page, encoding="utf-8")
 

@@ -30,8 +30,12 @@ export const warning = (...children) => element("p", { className: "warning" }, .
 /** Users' text within a line of ours, which it must not reorder if it runs right to left. */
 export const isolated = (...children) => element("bdi", {}, ...children);
 
+/** A message of ours, with each quotation of users' text isolated. */
+export const quoting = (message) =>
+  message.split(/("[^"]*")/).map((part, k) => (k % 2 ? isolated(part) : part));
+
 /** Shown in the status line, and read out by a screen reader. */
 export function announce(message, isTrouble = false) {
-  byId("status").textContent = message;
+  fill(byId("status"), message);
   byId("status").classList.toggle("trouble", isTrouble);
 }

@@ -2,7 +2,7 @@
 
 import { address } from "report/address.js";
 import { clock, corpus, recordingOf } from "report/corpus.js";
-import { element, fill, isolated, quiet, warning } from "report/dom.js";
+import { element, fill, isolated, quiet, quoting, warning } from "report/dom.js";
 import { Marks } from "report/marks.js";
 import { SignPanel } from "report/sign.js";
 import { SpeechPanel } from "report/speech.js";
@@ -14,7 +14,7 @@ export class ItemPane {
     const words = new Words(detail);
     this.words = words;
     this.problems = detail.problems.map(({ check, reason }) =>
-      warning(element("b", {}, check), " ", reason),
+      warning(element("b", {}, check), " ", quoting(reason)),
     );
     this.detail = detail;
     this.marks = new Marks(item);
@@ -28,10 +28,7 @@ export class ItemPane {
       figures(item, detail),
       this.problems,
       this.marks.unused,
-      this.texts.box,
-      this.panel.box,
-      this.marks.note,
-      this.panel.below,
+      this.panel.around(this.texts.box, this.marks.note),
     );
     box.scrollTop = 0;
   }
@@ -74,6 +71,6 @@ function figures(item, detail) {
   const shown = named.map(([name, value]) =>
     element("span", {}, quiet(name), " ", element("b", {}, value)),
   );
-  const reason = detail.review && element("span", { className: "reason" }, detail.review);
+  const reason = detail.review && element("span", { className: "reason" }, quoting(detail.review));
   return element("p", { className: "figures" }, shown, reason);
 }

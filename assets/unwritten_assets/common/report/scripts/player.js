@@ -104,7 +104,10 @@ export class Player {
     clearInterval(this.timer);
     cancelAnimationFrame(this.frame);
     this.timer = setInterval(() => {
-      if (this.end !== null && this.time >= this.end) this.media.pause();
+      if (this.isPlaying && this.end !== null && this.time >= this.end) {
+        this.media.pause();
+        this.media.currentTime = this.end;
+      }
       if (!this.isPlaying) clearInterval(this.timer);
     }, WATCH_MS);
     const draw = () => {

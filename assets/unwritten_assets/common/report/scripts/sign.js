@@ -18,7 +18,7 @@ export class SignPanel {
     }
     const trouble = element("div", { role: "alert" });
     const complain = (message) => fill(trouble, warning(message));
-    const picture = this.openPicture(detail, complain);
+    this.picture = this.openPicture(detail, complain);
     this.counter = element("span", { id: "frame" });
     const stepper = element(
       "span",
@@ -31,7 +31,7 @@ export class SignPanel {
     const onclick = (event) => this.goTo(Math.floor(this.line.timeAt(event) * corpus.fps));
     this.line.add(null, element("div", { className: "track scrub", onclick }));
     this.attention = detail.attention && new Attention(detail.attention, this.line);
-    fill(this.box, picture, trouble, this.line.bar, this.line.view, this.attention?.box);
+    fill(this.box, trouble, this.line.bar, this.line.view, this.attention?.box);
     this.keys = {
       ...this.line.keys,
       ArrowLeft: () => this.step(-1),
@@ -40,6 +40,11 @@ export class SignPanel {
     };
     this.player.onChange(() => this.follow());
     this.follow();
+  }
+
+  around(texts, note) {
+    const written = element("div", {}, texts, note);
+    return [element("div", { className: "beside" }, this.picture, written), this.box];
   }
 
   openPicture(detail, complain) {

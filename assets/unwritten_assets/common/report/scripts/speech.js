@@ -32,6 +32,10 @@ export class SpeechPanel {
     else fill(this.box, warning("It has no audio that can be read."));
   }
 
+  around(texts, note) {
+    return [texts, this.box, note, this.below];
+  }
+
   drawSound(detail) {
     const trouble = element("div", { role: "alert" });
     const audio = element("audio", { preload: "auto" });
@@ -96,7 +100,7 @@ export class SpeechPanel {
     move({ id: this.item.id, at: name });
     const span = this.span;
     if (!span) return;
-    announce(`${span.label}, ${span.about}`);
+    announce([isolated(span.label), `, ${span.about}`]);
     this.player.play(span.start, span.end);
   }
 
