@@ -3,6 +3,7 @@
     python benchmarks/report_scale.py [--json] [--items N]
 
 The results for 20 simulated utterances are repeated under new ids. Needs chromium on PATH.
+Milliseconds are CPU time on the page's main thread, up to the next frame.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import json
 import shutil
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
@@ -29,26 +31,12 @@ speech_encoder = "cepstra"
 alignment.systems = []
 words.systems = []
 """
-SEARCH = """query => {
-    const start = performance.now(), box = document.getElementById("search");
-    box.value = query;
-    box.dispatchEvent(new Event("input", { bubbles: true }));
-    document.body.offsetHeight;
-    return performance.now() - start;
+CHOOSE = """([name, value]) => {
+    const control = document.querySelector(`[name=${name}]`);
+    control.value = value;
+    control.dispatchEvent(new Event("input", { bubbles: true }));
 }"""
-SORT = """() => {
-    const start = performance.now(), order = document.querySelector("[name=sort]");
-    order.value = "alignment error";
-    order.dispatchEvent(new Event("input", { bubbles: true }));
-    document.body.offsetHeight;
-    return performance.now() - start;
-}"""
-PRESS = """key => {
-    const start = performance.now();
-    document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
-    document.body.offsetHeight;
-    return performance.now() - start;
-}"""
+PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 
 
 def repeat_uses(path: Path, copies: range) -> None:
@@ -90,17 +78,33 @@ def browse(page_file: Path) -> dict[str, float]:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
         page = browser.new_page()
+        session = page.context.new_cdp_session(page)
+        session.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+        def busy_ms() -> float:
+            page.evaluate(PAINTED)
+            metrics = session.send("Performance.getMetrics")["metrics"]
+            return 1000 * next(own["value"] for own in metrics if own["name"] == "TaskDuration")
+
+        def cost_ms(
+            action: Callable[..., object], *arguments: object, until: str = "body"
+        ) -> float:
+            before_ms = busy_ms()
+            action(*arguments)
+            page.wait_for_selector(until)
+            return busy_ms() - before_ms
+
         page.goto(page_file.as_uri())
-        open_ms = page.wait_for_function("document.querySelector('.word') && performance.now()")
-        search_ms = max(page.evaluate(SEARCH, query) for query in ("o", "fox sees", "u019-3"))
-        page.evaluate(SEARCH, "")
-        figures = {"open_ms": open_ms.json_value(), "slowest_search_ms": search_ms}
+        page.wait_for_selector(".word")
+        figures = {"open_ms": busy_ms()}
+        queries = "o", "fox sees", "u019-3", ""
+        figures["slowest_search_ms"] = max(
+            cost_ms(page.evaluate, CHOOSE, ["q", q]) for q in queries
+        )
+        figures["sort_ms"] = cost_ms(page.evaluate, CHOOSE, ["sort", "alignment error"])
         for name, key in [("next_item_ms", "ArrowDown"), ("flag_ms", "f")]:
-            figures[name] = median(page.evaluate(PRESS, key) for _ in range(21))
-        figures["sort_ms"] = page.evaluate(SORT)
-        start_ms = page.evaluate("location.hash = 'view=words', performance.now()")
-        shown = page.wait_for_function("document.querySelector('#entry li') && performance.now()")
-        figures["commonest_word_ms"] = shown.json_value() - start_ms
+            figures[name] = median(cost_ms(page.keyboard.press, key) for _ in range(5))
+        figures["commonest_word_ms"] = cost_ms(page.keyboard.press, "2", until="#entry li")
         return {name: round(value) for name, value in figures.items()}
 
 

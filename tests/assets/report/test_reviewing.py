@@ -170,13 +170,15 @@ def test_a_word_plays_lights_its_links_and_leads_to_the_lexicon(page, speech, sa
 
 def test_the_lexicon_has_every_occurrence_and_plays_the_likely_ones(page, speech, said):
     rows = pd.read_csv(speech / "output/field/lexicon/concordance.csv").query("word == 'kulo'")
-    entry = pd.read_csv(speech / "output/field/lexicon/lexicon.csv").set_index("word").loc["kulo"]
+    lexicon = pd.read_csv(speech / "output/field/lexicon/lexicon.csv").set_index("word")
+    translations = lexicon.translations.dropna()
+    visit(page, report_of(speech), view="words", word=translations.index[0])
+    expect(page.locator("#entry dd").first).to_contain_text(translations.iloc[0].split()[0])
     visit(page, report_of(speech), id=said[DRAFTED].id)
     expect(page.locator(".draft .unsure")).to_have_text(["sumu"])
     page.locator(".draft .token").first.click()
     page.locator("#word-panel h3 a").click()
-    expect(page.locator("#entry .uses li")).to_have_count(int(entry["count"]))
-    expect(page.locator("#entry dd").first).to_contain_text(entry.translations.split()[0])
+    expect(page.locator("#entry .uses li")).to_have_count(int(lexicon["count"]["kulo"]))
     for row in rows.itertuples():
         expect(page.locator("#entry")).to_contain_text(f"{row.utterance_id} {row.start_s:.2f} s")
     expect(page.locator("#entry .likely li")).to_have_text(
