@@ -89,6 +89,7 @@ def summarise(scores: Iterable[Score], questions: Iterable[Question]) -> list[An
             continue
         n_items = table.count(question.system, measure)
         split = "" if measure.subset == "all" else f"{measure.subset} "
+        split = "held-out " if split.startswith("held-out") else split
         items = f"{n_items:,} {split}{question.noun}{'s' * (n_items != 1)}"
         sentences = [f"On {items}, {_against_baselines(table, question, measure)}."]
         if ours.pretrained:

@@ -190,6 +190,7 @@ def test_the_lexicon_has_every_occurrence_and_plays_the_likely_ones(page, speech
     expect_open(page, said[DRAFTED].id)
     expect(page.locator("[data-tier=likely-words] .chosen")).to_have_text("kulo")
     page.go_back()
+    expect(page.locator("#word-list")).to_be_focused()
     press(page, "/ o r o Enter")
     expect(page.locator("#entry h2 bdi")).to_have_text("ọ̀rọ̀")
 
