@@ -95,6 +95,15 @@ def test_a_draft_is_in_the_users_spelling_and_may_hold_new_words(texts, said, dr
     assert times_s == sorted(times_s) and times_s[-1] <= len(log_probs) / 50
 
 
+@pytest.mark.parametrize(("pause_s", "draft"), [(0.2, "wasipi"), (0.6, "wasi pi")])
+def test_no_word_runs_across_a_pause(pause_s, draft):
+    symbols, targets = learned(["wasipi kan", "wasipi"])
+    said = clearly_said(targets[1], len(symbols))
+    blanks = np.tile(said[1], (round(50 * pause_s), 1))
+    log_probs = np.vstack([said[:8], blanks, said[8:]])
+    assert new_decoder(symbols, targets, Weights(), Calibration()).draft(log_probs).text == draft
+
+
 def test_a_named_digraph_is_one_symbol_and_unspelt_speech_is_none():
     symbols, (target,) = learned(["Nga-n xxx"], Conventions(alphabet=("ng",)))
     assert [symbols.signs[s] for s in target[:-1]] == ["ng", "a", "-", "n", " "]

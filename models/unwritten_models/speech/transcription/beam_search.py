@@ -15,7 +15,7 @@ from unwritten_models.speech.transcription.language_model import (
     child,
     follow,
 )
-from unwritten_models.speech.transcription.symbols import BLANK, GAP
+from unwritten_models.speech.transcription.symbols import BLANK, FRAMES_PER_S, GAP
 
 LogProbs = NDArray[np.float32]
 """`(frames, symbols)`."""
@@ -28,6 +28,8 @@ _LEAST_LOG_PROB = -9.0
 _BEHIND = 14.0
 """A text is given up once it is this far behind the best."""
 _NEVER = -1e30
+_PAUSE_FRAMES = 0.4 * FRAMES_PER_S
+"""No two letters of one word are so far apart."""
 
 _TEXT = np.dtype(
     [
@@ -72,12 +74,24 @@ def search(
 ) -> list[Candidate]:
     """The likeliest texts, the best first."""
     as_floats = Weights(*map(float, weights))
-    texts, trail = _search(np.ascontiguousarray(log_probs), language, words, as_floats, beam)
+    texts, trail = _search(_with_gaps_at_pauses(log_probs), language, words, as_floats, beam)
     scores = np.logaddexp(texts["ends_blank"], texts["ends_symbol"]) + texts["prior"]
     shares = np.exp(scores - np.logaddexp.reduce(scores))
     steps = trail.tolist()
     order = np.argsort(-scores, kind="stable")
     return [Candidate(_read(steps, int(texts["step"][k])), float(shares[k])) for k in order]
+
+
+def _with_gaps_at_pauses(log_probs: LogProbs) -> LogProbs:
+    """A network that learned from single sentences would run one sentence into the next."""
+    marked = np.array(log_probs, order="C")
+    letters = np.flatnonzero(log_probs.argmax(axis=1) > GAP)
+    for k in np.flatnonzero(np.diff(letters) > _PAUSE_FRAMES):
+        first, end = letters[k] + 1, letters[k + 1]
+        frame = first + log_probs[first:end, GAP].argmax()
+        marked[frame] = -_BEHIND
+        marked[frame, GAP] = 0
+    return marked
 
 
 def _read(steps: Sequence[tuple[int, int]], last: int) -> list[int]:
