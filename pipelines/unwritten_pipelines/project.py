@@ -9,7 +9,6 @@ from unwritten_assets.common.settings import CorpusSettings
 from unwritten_assets.engine.plan import with_upstream
 from unwritten_assets.engine.stage import Graph, Stage
 from unwritten_assets.engine.store import Store
-from unwritten_assets.sign.graph import sign_graphs
 from unwritten_assets.speech.comparison import COMPARISON, comparison_graph
 from unwritten_assets.speech.graph import speech_graph
 from unwritten_assets.speech.settings import SpeechSettings
@@ -169,9 +168,14 @@ def _graphs_together(entries: dict[str, CorpusEntry], file: Path) -> list[Graph]
         for name, entry in entries.items()
         if isinstance(entry.settings, SpeechSettings)
     ]
-    settings = {name: entry.settings for name, entry in entries.items()}
-    contents = {name: entry.contents for name, entry in entries.items()}
-    graphs = [*sign_graphs(settings, contents, file), *speech]
+    graphs = [*speech]
+    if len(speech) < len(entries):
+        # A search of speech has no time to import all that sign needs.
+        from unwritten_assets.sign.graph import sign_graphs
+
+        settings = {name: entry.settings for name, entry in entries.items()}
+        contents = {name: entry.contents for name, entry in entries.items()}
+        graphs = [*sign_graphs(settings, contents, file), *speech]
     if len(speech) > 1:
         if COMPARISON in map(str.lower, entries):
             raise InputError(f'"{COMPARISON}" is the table that compares corpora. Rename that one.')

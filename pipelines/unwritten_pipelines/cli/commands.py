@@ -1,5 +1,6 @@
 """The `unwritten` command. Each subcommand imports what it needs, so `--help` is quick."""
 
+import gc
 import io
 import json
 import logging
@@ -306,10 +307,16 @@ def search(
     top: Annotated[int, typer.Option(min=1, metavar="N", help="How many to print.")] = 20,
 ) -> None:
     """Find where a word is said. Prints each utterance's id, the start, the end and a score."""
-    from unwritten_pipelines.cli.search import print_hits
-    from unwritten_pipelines.searching import Query
+    # Or Python would keep sorting through all that is imported, and once more as it exits.
+    gc.disable()
+    try:
+        from unwritten_pipelines.cli.search import print_hits
+        from unwritten_pipelines.searching import Query
 
-    print_hits(Query(" ".join(word) if word else None, audio, start, end), project, top, corpus)
+        print_hits(Query(" ".join(word) if word else None, audio, start, end), project, top, corpus)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @app.command()

@@ -1,6 +1,5 @@
 """`unwritten search`: where a word is said."""
 
-import gc
 import sys
 from pathlib import Path
 
@@ -19,5 +18,3 @@ def print_hits(query: Query, project: Path, top: int, corpus: str | None) -> Non
         print(f"{printable(name)}\t{hit.start_s:.2f}\t{hit.end_s:.2f}\t{hit.score:.3f}")
     if not hits:
         print("It is found nowhere.", file=sys.stderr)
-    # Or Python would sort through all that was imported as it exits, for a tenth of the time.
-    gc.freeze()

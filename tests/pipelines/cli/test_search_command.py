@@ -190,7 +190,8 @@ import sys
 from unwritten_pipelines.cli import app
 for query in (["mi"], ["--audio", "w.wav"]):
     app(["search", *query], standalone_mode=False)
-print({"torch", "dagster", "numba", "librosa", "transformers", "pandas"} & {*sys.modules})
+slow = {"torch", "dagster", "numba", "librosa", "transformers", "pandas", "sacrebleu"}
+print(slow & {*sys.modules})
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
     assert done.stdout.decode().splitlines()[5:] == ["set()"], done

@@ -1,6 +1,7 @@
 """Fetching a model from the Hugging Face hub, once. What is in its cache needs no network."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,6 +16,8 @@ PINNED = {
     "openai/whisper-small": "973afd24965f72e36ca33b3055d56a652f456b4d",
 }
 """Any other model stays at the revision that was first downloaded."""
+
+_COMMIT = re.compile("[0-9a-f]{40}")
 
 
 def fetch(name: str, revision: str = "") -> Path:
@@ -38,13 +41,16 @@ def fetch(name: str, revision: str = "") -> Path:
 
 
 def _cached(name: str, revision: str) -> Path | None:
-    from huggingface_hub import try_to_load_from_cache
+    """By the cache's documented layout. To import the client takes a tenth of a search's time."""
+    from huggingface_hub import constants
 
-    config = try_to_load_from_cache(name, CONFIGS[0], revision=revision)
-    if not isinstance(config, str):
+    model = Path(constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}")
+    reference = model / "refs" / revision
+    commit = reference.read_text("utf-8") if reference.is_file() else revision
+    if not _COMMIT.fullmatch(commit):
         return None
-    folder = Path(config).parent
-    needed = [folder / CONFIGS[1], *weight_files(folder)]
+    folder = model / "snapshots" / commit
+    needed = [*(folder / config for config in CONFIGS), *weight_files(folder)]
     return folder if all(path.is_file() for path in needed) else None
 
 
