@@ -16,7 +16,7 @@ from unwritten_corpus.simulated.voices import write_voices
 from unwritten_models.speech.encoders.pretrained import load_encoder
 from unwritten_models.speech.inputs import Spoken
 from unwritten_models.speech.segmenters.word_types import discovery, grouping
-from unwritten_models.speech.segmenters.word_types.discovery import word_types
+from unwritten_models.speech.segmenters.word_types.discovery import confidences, word_types
 from unwritten_models.speech.segmenters.word_types.vectors import unit
 
 TOLERANCE_FRAMES = 2
@@ -80,6 +80,11 @@ def test_planted_words_are_cut_and_grouped_unless_the_audio_is_shuffled(planted)
     sizes = Counter(word.group for words in found for word in words)
     for word in (word for words in found for word in spoken(words)):
         assert (word.confidence > 0) == (sizes[word.group] > 1) and word.confidence < 1
+
+
+def test_by_sound_alone_a_type_is_less_sure_and_a_short_one_least():
+    aligned, by_sound, short = confidences(np.full(3, 0.7), [30, 30, 10], [1, 0, 0])
+    assert aligned > by_sound > short > 0
 
 
 def test_the_number_of_words_does_not_follow_the_translations(planted):

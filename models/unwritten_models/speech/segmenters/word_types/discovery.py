@@ -24,28 +24,36 @@ BATCH_FRAMES = 3600 * FRAMES_PER_S
 
 _THRESHOLD = 0.55
 _MEANING_WEIGHT = 0.2
-_CONFIDENCE_SLOPE = 6.5
-_EVEN_CHANCE_LIKENESS = 0.74
+_CONFIDENCE_SLOPES = (8.5, 6.5)
+_EVEN_CHANCE_LIKENESSES = (0.82, 0.74)
+_LENGTH_WEIGHTS = (0.8, 0.0)
+"""With no trust in the alignment, and with full trust. By sound alone, a short type is often an
+affix, which many words share."""
+_USUAL_FRAMES = 30
 
 
 def word_types(corpus: Sequence[Spoken], seed: int) -> list[list[GroupedWord]]:
     """Words and pauses that tile each utterance. Words of one `group` are taken for one type."""
     tokens: dict[int, list[Span]] = {}
     vectors = []
+    trusts: list[float] = []
     with serial_blas():
-        for k, spans, own in _tokens(corpus):
+        for k, spans, own, trust in _tokens(corpus):
             tokens[k] = spans
             vectors.append(own)
+            trusts += [trust] * len(spans)
         stacked = np.vstack(vectors) if vectors else np.zeros((0, 1), dtype=np.float32)
         del vectors
         groups = group(stacked, _THRESHOLD, np.random.default_rng(seed))
-    rated = zip(groups.tolist(), _confidences(likeness_to_own_group(stacked, groups)), strict=True)
+    lengths = [end - start for spans in tokens.values() for start, end in spans]
+    chances = confidences(likeness_to_own_group(stacked, groups), lengths, trusts)
+    rated = zip(groups.tolist(), chances, strict=True)
     words = {k: [GroupedWord(span, *next(rated)) for span in spans] for k, spans in tokens.items()}
     return [_with_pauses(words.get(k, []), u.n_frames) for k, u in enumerate(corpus)]
 
 
-def _tokens(corpus: Sequence[Spoken]) -> Iterator[tuple[int, list[Span], Rows]]:
-    """For each utterance with speech: its number, its tokens and their vectors."""
+def _tokens(corpus: Sequence[Spoken]) -> Iterator[tuple[int, list[Span], Rows, float]]:
+    """For each utterance with speech: its number, tokens, their vectors, the alignment's trust."""
     numbers = [k for k, utterance in enumerate(corpus) if utterance.speech]
     if not numbers:
         return
@@ -62,7 +70,7 @@ def _tokens(corpus: Sequence[Spoken]) -> Iterator[tuple[int, list[Span], Rows]]:
         recut(candidates, embedder, trust)
         for k, each in zip(numbers[first::n_batches], candidates, strict=True):
             spans = each.tokens()
-            yield k, spans, _vectors(each.heard, spans, embedder)
+            yield k, spans, _vectors(each.heard, spans, embedder), trust
 
 
 def _vectors(heard: Heard, spans: Sequence[Span], embedder: Embedder) -> Rows:
@@ -71,9 +79,16 @@ def _vectors(heard: Heard, spans: Sequence[Span], embedder: Embedder) -> Rows:
     return np.hstack([embedder.embed(heard, spans), meant])
 
 
-def _confidences(likeness: NDArray[np.float64]) -> list[float]:
-    """Nothing speaks for a token that is alone in its type."""
-    chances = np.nan_to_num(expit(_CONFIDENCE_SLOPE * (likeness - _EVEN_CHANCE_LIKENESS)))
+def confidences(
+    likeness: NDArray[np.float64], n_frames: Sequence[int], trusts: Sequence[float]
+) -> list[float]:
+    """Nothing speaks for a token that is alone in its type, whose likeness is NaN."""
+    slope, even, length_weight = (
+        np.interp(trusts, (0, 1), ends)
+        for ends in (_CONFIDENCE_SLOPES, _EVEN_CHANCE_LIKENESSES, _LENGTH_WEIGHTS)
+    )
+    odds = slope * (likeness - even) + length_weight * np.log(np.divide(n_frames, _USUAL_FRAMES))
+    chances = np.nan_to_num(expit(odds))
     return [round(chance, 3) for chance in chances.tolist()]
 
 
