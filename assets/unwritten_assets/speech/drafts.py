@@ -8,6 +8,7 @@ from unwritten_assets.engine.handles import Table
 from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
 from unwritten_assets.speech.corpus import Transcriptions
 from unwritten_assets.speech.transcriber import (
+    NOT_WANTED,
     Heard,
     SavedTranscriber,
     feature_reader,
@@ -59,8 +60,7 @@ def drafts(
                 RatedInterval(name, WORD_TIER, k, own.text, own.start_s, own.end_s, own.confidence)
                 for k, own in enumerate(draft.words)
             )
-    elif names:
-        reason = files.read_description(step.path(model))["declined"]
+    elif names and (reason := files.read_description(step.path(model))["declined"]) != NOT_WANTED:
         problems.append(Problem(_DRAFTED.name, "all", f"nothing is drafted, as {reason}"))
     step.write(DraftedUtterance, rows)
     step.write(RatedInterval, words, "_words")

@@ -150,9 +150,10 @@ class WordTask(Task):
 
 
 class DraftSettings(Section):
-    train: Annotated[Literal["if-needed", "always"], Lowered] = "if-needed"
+    train: Annotated[Literal["if-needed", "always", "never"], Lowered] = "if-needed"
     """`"if-needed"` trains a transcriber only where something has no transcription. `"always"`
-    trains one in any case, for `unwritten transcribe` or for its error rates."""
+    trains one in any case, for `unwritten transcribe` or for its error rates. `"never"`
+    drafts nothing, which spares a training after each change to a transcription."""
     effort: Annotated[float, Field(gt=0, le=20)] = 1.0
     """Multiplies the epochs, and so the time that training takes."""
 

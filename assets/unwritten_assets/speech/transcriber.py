@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from unwritten_assets.common.score_tables import Column, publish_scores
 from unwritten_assets.engine.handles import Asset
@@ -36,6 +36,7 @@ NOT_NEEDED = (
     "every utterance is transcribed, so no transcriber was trained. To have one, set "
     'drafts.train = "always" for this corpus in the project file, and run again'
 )
+NOT_WANTED = 'the project file has drafts.train = "never"'
 
 _VERSION = 1
 _LONGEST_S = 120
@@ -81,14 +82,16 @@ def transcription_model(
     *,
     named: Named | None,
     conventions: Conventions,
-    always: bool,
+    train_when: Literal["if-needed", "always", "never"],
     effort: float,
 ) -> Outcome:
     """A transcriber, learned from your transcriptions. `unwritten transcribe` uses it too.
 
     None is trained where nothing is left to transcribe, unless you ask for it.
     """
-    is_asked = always or step.forced
+    is_asked = train_when == "always" or step.forced
+    if train_when == "never" and not is_asked:
+        return _declined(step.folder, NOT_WANTED)
     if not (is_asked or untranscribed(step, heard.segments, transcriptions)):
         return _declined(step.folder, NOT_NEEDED)
     items = {item.id: item for item in step.read(utterances)}

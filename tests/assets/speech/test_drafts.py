@@ -201,6 +201,14 @@ def test_with_too_little_transcribed_it_says_so_and_drafts_nothing(copied):
     assert "too little to learn from" in problem["reason"] and table(copied, "field/drafts").empty
 
 
+def test_a_project_can_decline_drafts_and_is_not_warned_of_it(copied):
+    edit(copied / "unwritten.toml", "always", "never")
+    build(copied, "field/drafts")
+    assert table(copied, "field/drafts").empty and not failing(copied, "field/drafts")
+    with pytest.raises(unwritten.InputError, match=r'drafts\.train = "never"'):
+        unwritten.load_model(copied / MODEL)
+
+
 def test_gaps_are_left_alone_if_the_project_says_so(copied):
     edit(copied / "unwritten.toml", "drafts.effort", "cut_gaps = false\ndrafts.effort")
     build(copied, "field/utterances")

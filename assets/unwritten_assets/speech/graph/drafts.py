@@ -37,7 +37,7 @@ def add_drafts(graph: Graph, settings: SpeechSettings, corpus: CorpusAssets) -> 
             heard,
             named=settings.encoder,
             conventions=settings.spelling,
-            always=settings.drafts.train == "always",
+            train_when=settings.drafts.train,
             effort=settings.drafts.effort,
         )
     )
