@@ -37,12 +37,15 @@ from unwritten_corpus.errors import suggestion
 from unwritten_corpus.outside import OutsideCode, names_code
 from unwritten_corpus.spelling import GRIKO_2018, Conventions, Meaning, checked_change
 from unwritten_corpus.text import tidy
-from unwritten_models.speech.encoders.record import CEPSTRA, DEFAULT_ENCODER, Named
+from unwritten_models.speech.encoders.record import (
+    CEPSTRA,
+    DEFAULT_ENCODER,
+    ENCODER_VARIABLE,
+    Named,
+)
 from unwritten_models.speech.outside import outside_aligner, outside_segmenter
 from unwritten_models.speech.protocols import System
 from unwritten_models.speech.systems import ALIGNERS, AUDIO_SEGMENTERS, SEGMENTERS, AnySystem
-
-ENCODER_VARIABLE = "UNWRITTEN_SPEECH_ENCODER"
 
 _KEYWORDS = "all", "best"
 _SCORES = "scores"

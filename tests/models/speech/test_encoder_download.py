@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import shutil
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 from types import SimpleNamespace
@@ -12,6 +13,12 @@ from huggingface_hub import constants
 
 from unwritten_corpus.errors import InputError
 from unwritten_models.speech.encoders import hub
+from unwritten_models.speech.encoders.record import (
+    ENCODER_VARIABLE,
+    EncoderRecord,
+    find_encoder,
+    whereabouts,
+)
 
 COMMIT = "c0" * 20
 FILES = {"config.json": b"{}", "preprocessor_config.json": b"[]", "model.safetensors": bytes(2**21)}
@@ -81,6 +88,23 @@ def test_the_default_is_asked_for_by_its_commit_and_a_refusal_gives_both_mends(s
         hub.fetch("openai/whisper-small")
     [(_, path, _, _)] = stand_in.requests
     assert "/resolve/973afd24965f72e36ca33b3055d56a652f456b4d/" in path
+
+
+def test_what_was_made_with_the_hubs_model_runs_offline_on_a_copy_of_it(
+    stand_in, tmp_path, monkeypatch
+):
+    stand_in.files["config.json"] = b'{"model_type": "whisper", "encoder_layers": 4}'
+    record = EncoderRecord.from_json(find_encoder("lab/ears").to_json())
+    copy = shutil.copytree(whereabouts(record), tmp_path / "copy")
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "another machine"))
+    stand_in.is_down = True
+    assert whereabouts(record, copy) == copy
+    monkeypatch.setenv(ENCODER_VARIABLE, str(copy))
+    assert whereabouts(record) == copy
+
+    (copy / "model.safetensors").write_bytes(b"other weights")
+    with pytest.raises(InputError, match="Could not get the speech encoder lab/ears"):
+        whereabouts(record, copy)
 
 
 def test_pickled_weights_are_never_fetched(stand_in):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import textwrap
 from contextlib import suppress
 from pathlib import Path
 
@@ -89,4 +90,6 @@ def _cause(error: Exception) -> str:
         return "it has no such revision"
     if isinstance(error, errors.EntryNotFoundError) and not isinstance(error, FileNotFoundError):
         return "it lacks a file that is needed. Only safetensors weights are read"
-    return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]:.120}"
+    if isinstance(error, errors.OfflineModeIsEnabled):
+        return "HF_HUB_OFFLINE is set, and it is not in the cache"
+    return f"{type(error).__name__}: {textwrap.shorten(str(error), 120, placeholder=' ...')}"

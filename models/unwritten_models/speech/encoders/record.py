@@ -1,6 +1,7 @@
 """Which encoder exactly: what a result or a saved model keeps, to find the same one again."""
 
 import json
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
@@ -10,11 +11,13 @@ from typing import Any, Literal, Self
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.outside import OutsideCode
 from unwritten_corpus.storage.digests import digest_of, file_digest
+from unwritten_corpus.storage.files import at_home
 from unwritten_models.speech.encoders import hub
 from unwritten_models.speech.encoders.weights import SHARD_INDEX, weight_files
 
 CEPSTRA = "cepstra"
 DEFAULT_ENCODER = "openai/whisper-small"
+ENCODER_VARIABLE = "UNWRITTEN_SPEECH_ENCODER"
 
 Named = str | Path | OutsideCode
 """A hub name, perhaps with `@revision`, or a folder, or a user's own function."""
@@ -36,6 +39,8 @@ class EncoderRecord:
     """The layers whose outputs are the features, counted from 1."""
     version: int = _VERSION
     """That of the rule by which Unwritten makes features of it."""
+    files_digest: str = ""
+    """For a model of the hub, by which a copy of it in a folder is known."""
 
     @property
     def key(self) -> str:
@@ -53,7 +58,8 @@ class EncoderRecord:
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
         layers = tuple(map(int, stored["layers"]))
         name, revision = str(stored["name"]), str(stored["revision"])
-        return cls(stored["source"], name, revision, layers, int(stored["version"]))
+        files_digest = str(stored.get("files_digest", ""))
+        return cls(stored["source"], name, revision, layers, int(stored["version"]), files_digest)
 
 
 def find_encoder(named: Named = DEFAULT_ENCODER, layers: Sequence[int] = ()) -> EncoderRecord:
@@ -65,7 +71,8 @@ def find_encoder(named: Named = DEFAULT_ENCODER, layers: Sequence[int] = ()) -> 
         return EncoderRecord("folder", str(named), _digest(named), chosen)
     name, _, revision = named.partition("@")
     folder = hub.fetch(name, revision)
-    return EncoderRecord("hub", name, folder.name, _checked_layers(name, folder, layers))
+    chosen = _checked_layers(name, folder, layers)
+    return EncoderRecord("hub", name, folder.name, chosen, files_digest=_digest(folder))
 
 
 def whereabouts(record: EncoderRecord, at_hand: Named | None = None) -> Path | OutsideCode:
@@ -75,14 +82,19 @@ def whereabouts(record: EncoderRecord, at_hand: Named | None = None) -> Path | O
             f"These features of {record.name} are of version {record.version}, and this Unwritten "
             f"makes version {_VERSION}. Use the Unwritten that made the model, or fit it again."
         )
-    if record.source == "hub":
-        return hub.fetch(record.name, record.revision)
     if isinstance(at_hand, OutsideCode) and find_encoder(at_hand).revision == record.revision:
         return at_hand
+    default = os.environ.get(ENCODER_VARIABLE, "").strip()
+    # A machine with no network has its encoder in a folder, wherever the model was made.
+    folders = [at_hand, at_home(default) if default else None]
     if record.source == "folder":
-        for folder in (at_hand, Path(record.name)):
-            if isinstance(folder, Path) and _digest(folder) == record.revision:
-                return folder
+        folders.append(Path(record.name))
+    wanted = record.files_digest or record.revision
+    for folder in dict.fromkeys(folders):
+        if isinstance(folder, Path) and folder.is_dir() and _digest(folder) == wanted:
+            return folder
+    if record.source == "hub":
+        return hub.fetch(record.name, record.revision)
     raise InputError(
         f"This was made with the speech encoder {record.name}, which is not here or has changed. "
         "Use a project whose speech_encoder names it as it was, or run the project again."
