@@ -94,9 +94,8 @@ def plan(
         of_training = left_out("training", _PAPER_TRAINING)
     elif model.preset == "auto":
         of_model = left_out("model", _auto_model(size, model))
-        if not model.is_recurrent:
-            set_by_user = {key: value for key, value in vars(model).items() if key not in of_model}
-            of_model |= fitting_sizes(set_by_user, of_model)
+        set_by_user = {key: value for key, value in vars(model).items() if key not in of_model}
+        of_model |= fitting_sizes(set_by_user, of_model)
         epochs = training.epochs if "training.epochs" in given else _epochs(size)
         of_training = left_out("training", _auto_training(size, epochs, given))
     chosen = {f"model.{key}": value for key, value in of_model.items()}
@@ -135,6 +134,7 @@ def _auto_model(size: CorpusSize, model: ModelSettings) -> dict[str, Any]:
     shared = {
         "feature_scaling": "standardize",
         "decoder_dim": size.vector_dim or dim,
+        "decoder_heads": 4,
         "dropout": 0.15,
     }
     if model.is_recurrent:
@@ -154,7 +154,6 @@ def _auto_model(size: CorpusSize, model: ModelSettings) -> dict[str, Any]:
         **shared,
         "encoder_dim": dim,
         "encoder_heads": 4,
-        "decoder_heads": 4,
         "decoder_layers": 3 if is_large else 2 if size.task == "translation" else 1,
         "feed_forward_dim": (3 if size.task == "translation" else 1) * dim,
         "merged_positions": min(most_merged, max(1, round(positions_per_label / 2.5))),

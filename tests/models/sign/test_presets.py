@@ -1,4 +1,5 @@
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -7,7 +8,12 @@ import torch
 from helpers.toy_signs import tiny, toy_data, word_accuracy
 from unwritten_assets.sign.settings import Experiment
 from unwritten_models.sign.presets import CorpusSize, plan
-from unwritten_models.sign.settings import ModelSettings, SearchSettings, TrainingSettings
+from unwritten_models.sign.settings import (
+    Architecture,
+    ModelSettings,
+    SearchSettings,
+    TrainingSettings,
+)
 from unwritten_models.sign.training import examples, loop
 from unwritten_models.sign.training.exemplar_fitting import check_exemplars
 from unwritten_models.sign.training.loop import train
@@ -64,6 +70,15 @@ def test_a_given_key_wins_even_at_its_listed_default(preset):
 @pytest.mark.parametrize("given", [{"decoder_dim": 256}, {"encoder_dim": 50}, {"encoder_heads": 6}])
 def test_a_width_or_heads_given_alone_are_fitted(given):
     assert vars(planned(SMALL, model=given).model).items() >= given.items()
+
+
+@pytest.mark.parametrize("encoder", get_args(Architecture))
+def test_auto_trains_every_architecture_on_nine_clips_with_no_dev(data, encoder):
+    few = replace(data, train=dict([*data.train.items()][:9]), dev={})
+    chosen = planned(few.size("wer"), model={"encoder": encoder}, training={"epochs": 2})
+    translator, history = train(few, chosen.model, chosen.training, word_accuracy, device="cpu")
+    (said,) = translator.hypotheses({"clip0": 1}, data.store.read, SEARCH).values()
+    assert history[1].loss < history[0].loss and 0 < said.confidence <= 1
 
 
 def test_a_model_that_is_sized_wholly_is_left_alone():
