@@ -8,11 +8,11 @@ import numpy as np
 
 from unwritten_assets.common import pictures
 from unwritten_assets.engine.handles import Asset, Chosen
+from unwritten_assets.engine.kept import train_once
 from unwritten_assets.engine.stage import Check, Outcome, Step, recipe
 from unwritten_assets.sign.clips import VideoFrames
 from unwritten_assets.sign.dev_scores import dev_metric
 from unwritten_assets.sign.features import Features, Weights
-from unwritten_assets.sign.kept import train_once
 from unwritten_assets.sign.new_inputs import BACKBONE, GivenBackbone, describe_inputs, link_weights
 from unwritten_assets.sign.splits import Splits, TrainingSentences, glosses_of, texts_of
 from unwritten_corpus.errors import InputError

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from unwritten_assets.common.score_tables import Column, publish_scores
 from unwritten_assets.engine.handles import Asset
+from unwritten_assets.engine.kept import train_once
 from unwritten_assets.engine.stage import Outcome, Step, recipe
-from unwritten_assets.sign.kept import train_once
 from unwritten_assets.speech import audio, inputs
 from unwritten_assets.speech.audio import AudioSegments, EncodedSpeech
 from unwritten_assets.speech.corpus import Transcriptions, Utterances

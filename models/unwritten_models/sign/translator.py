@@ -24,9 +24,9 @@ from unwritten_models.sign.networks.rnn import RecurrentNetwork
 from unwritten_models.sign.networks.search import beam_search
 from unwritten_models.sign.networks.tspnet import TSPNet
 from unwritten_models.sign.settings import ModelSettings, SearchSettings
-from unwritten_models.sign.tensor_files import load_tensors, save_tensors
 from unwritten_models.sign.training import batches
 from unwritten_models.sign.vocabulary import FINAL_STOP, Vocabulary, join
+from unwritten_models.tensor_files import load_tensors, save_tensors
 
 __all__ = ["Blueprint", "Hypothesis", "Translator"]
 

@@ -11,10 +11,10 @@ from filelock import Timeout
 
 from unwritten_assets.engine import caches, edits
 from unwritten_assets.engine.access import creating_for
+from unwritten_assets.engine.kept import ABOUT, users_files_in_model
 from unwritten_assets.engine.owners import KEPT, MARKER
 from unwritten_assets.engine.plan import make_plan
 from unwritten_assets.engine.provenance import PROVENANCE, Provenance
-from unwritten_assets.sign.kept import ABOUT, users_files_in_model
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.storage.digests import file_digest
 from unwritten_corpus.storage.files import names_within

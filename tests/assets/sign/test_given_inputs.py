@@ -28,7 +28,7 @@ from unwritten_corpus.simulated.shapes import write_shapes
 from unwritten_models.sign.features.store import write_features
 from unwritten_models.sign.features.stored_inputs import open_store
 from unwritten_models.sign.features.worker import Stretch
-from unwritten_models.sign.tensor_files import load_tensors
+from unwritten_models.tensor_files import load_tensors
 from unwritten_pipelines.cli.init.writing import write_project_file
 
 SPLITS = ["train", "train", "dev", "test"]

@@ -6,8 +6,7 @@ import pytest
 
 from helpers.crashes import Kill, assert_clean, results
 from helpers.projects import build, command, force, made
-from unwritten_assets.engine import caches
-from unwritten_assets.sign import kept
+from unwritten_assets.engine import caches, kept
 from unwritten_corpus.storage.digests import file_digest
 from unwritten_models.sign.training import loop
 

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from unwritten_corpus.errors import InputError, NewerFormatError
 from unwritten_corpus.progress import log
-from unwritten_models.sign.tensor_files import load_tensors, save_tensors
 from unwritten_models.sign.training.history import Epoch
+from unwritten_models.tensor_files import load_tensors, save_tensors
 
 
 def seed_epoch(seed: int, number: int) -> np.random.Generator:

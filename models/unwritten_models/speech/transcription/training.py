@@ -13,11 +13,11 @@ from torch.nn import functional
 
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.progress import Progress, log
-from unwritten_models.sign.tensor_files import load_tensors, save_tensors
 from unwritten_models.speech.transcription.augmenting import Batch, Said, augmented
 from unwritten_models.speech.transcription.best_path import frames_needed, symbol_frames
 from unwritten_models.speech.transcription.network import Features, Network
 from unwritten_models.speech.transcription.symbols import UNSPELT
+from unwritten_models.tensor_files import load_tensors, save_tensors
 
 _EPOCHS_OF_ONE_MINUTE = 180
 _MOST_EPOCHS = 50
