@@ -1,6 +1,8 @@
 """The one kind of failure that is the user's to mend."""
 
 import difflib
+import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -40,6 +42,25 @@ def reaching(path: Path) -> Iterator[None]:
     except OSError as error:
         cause = f"cannot be read ({error.strerror})"
         raise UnreachableError(Path(error.filename or path), cause) from error
+
+
+@contextmanager
+def damage_named(folder: Path, noun: str, mend: str) -> Iterator[None]:
+    """Around the reading of what we stored in `folder`, which may be cut short or edited."""
+    try:
+        yield
+    except (
+        OSError,
+        EOFError,
+        ValueError,
+        LookupError,
+        TypeError,
+        RuntimeError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{folder}: this {noun} is damaged ({cause}). {mend}.") from None
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

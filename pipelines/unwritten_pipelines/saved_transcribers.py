@@ -47,7 +47,7 @@ class SpeechTranscriber:
         from unwritten_models.speech.transcription.transcriber import Transcriber, cepstral_features
 
         self._transcriber = Transcriber.load(folder)
-        with files.damage_named(folder):
+        with files.reading(folder):
             self.cer, self.wer = float(description["cer"]), float(description["wer"])
             stored = description["encoder"]
             record = stored and EncoderRecord.from_json(stored)

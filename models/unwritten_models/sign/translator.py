@@ -183,7 +183,7 @@ class Translator:
         if "blueprint" not in notes:
             raise InputError(f"{path}: not a translation model.")
         stored = _with_tuples(notes["blueprint"])
-        chosen = {"preset": "manual"} | _with_tuples(stored.pop("settings"))
+        chosen: dict[str, Any] = {"preset": "manual"} | _with_tuples(stored.pop("settings"))
         if names_code(chosen["encoder"]):
             chosen["encoder"] = code = _permitted(path, chosen["encoder"], encoders)
             if code.digest != notes.get("encoder_digest"):

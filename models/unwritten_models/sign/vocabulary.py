@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -81,7 +82,7 @@ def learn_vocabulary(sentences: Sequence[str], size: int, whole_words: bool = Fa
     With `whole_words`, a piece may span letters, digits and marks, as the gloss IX-1P does.
     """
     model = io.BytesIO()
-    unbroken = {
+    unbroken: dict[str, Any] = {
         "split_by_unicode_script": False,
         "split_by_number": False,
         "max_sentencepiece_length": 64,

@@ -38,7 +38,7 @@ def take_in(files: Sequence[Path], project_file: Path, corpus: str) -> None:
     for name in dict.fromkeys(names.values()):
         settings = project.corpora[name]
         edits = Corpus(settings.format, settings.source).edits()
-        counts = Counter(field for field, _ in {(e.field, e.item) for e in edits if e.value})
+        counts = Counter[str](field for field, _ in {(e.field, e.item) for e in edits if e.value})
         listed = ", ".join(f"{noun} {counts[field]:,}" for field, noun in _NOUNS.items())
         print(f"{name} now has these from its report: {listed}.")
     print("A run names any correction that no longer fits its item.")

@@ -160,7 +160,8 @@ def test_with_no_frame_size_a_hub_model_resizes_and_crops_for_itself_on_new_vide
     video = tmp_path / "shapes/clip000.mp4"
     wanted = own_vectors(model, processor, [frame.image for frame in sample_frames(video)][:4])
     np.testing.assert_allclose(first_feature(tmp_path), wanted.mean(axis=0), atol=1e-5)
-    seen = SignModel(tmp_path / "output/shapes/translation_model").see(video)
+    saved = SignModel(tmp_path / "output/shapes/translation_model")
+    seen = saved.see(*saved.passages(video, whole=True))
     np.testing.assert_allclose(seen.features[0, 0], wanted.mean(axis=0), atol=1e-5)
 
 

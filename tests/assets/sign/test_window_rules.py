@@ -9,7 +9,8 @@ from unwritten_pipelines.saved_models import SignModel
 
 
 def seen_by(model, video):
-    return SignModel(model).see(video).features
+    saved = SignModel(model)
+    return saved.see(*saved.passages(video, whole=True)).features
 
 
 def test_each_rule_has_its_own_cache_and_a_model_keeps_its_rule(tmp_path):

@@ -91,7 +91,7 @@ def write_report(
     index = _Index(corpus.source.root, problems)
     pairs = map(index.listed_and_detail, entries)
     parts = files.write_in_parts(step.folder, "details", pairs, _DETAILS_PER_FILE)
-    items = [listed | place for listed, place in parts]
+    items: list[dict[str, Any]] = [listed | place for listed, place in parts]
     files.write_corpus(
         step.folder,
         {

@@ -112,11 +112,12 @@ class Tiers:
         unaided = [
             w for w in self._unaided.get(item, ()) if w.position in self._anchors.get(item, {})
         ]
-        errors = {}
-        for name, found, gold in [
+        compared: list[tuple[str, Sequence[Interval], Sequence[Interval]]] = [
             ("alignment error", aligned, self._gold_links.get(item, [])),
             ("word-time error", unaided, anchored),
-        ]:
+        ]
+        errors = {}
+        for name, found, gold in compared:
             n_right, n_found, _, n_gold = link_counts(found, gold)
             if n_gold and found:
                 errors[name] = 100 - 200 * n_right / (n_found + n_gold)

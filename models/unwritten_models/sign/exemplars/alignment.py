@@ -51,7 +51,7 @@ def align(clips: Sequence[Matrix], sentences: Sequence[Sequence[int]], word_stat
         sums = np.zeros((len(counts), rows.shape[1]), np.float32)
         np.add.at(sums, states, rows)
         means = sums[states] / counts[states, None].astype(np.float32)
-        directions = _discriminants(rows, means, n_states=np.count_nonzero(counts))
+        directions = _discriminants(rows, means, n_states=int(np.count_nonzero(counts)))
         frames = np.split(rows @ directions, cuts)
         if rounds_left:
             sums = sums @ directions

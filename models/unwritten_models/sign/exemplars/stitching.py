@@ -162,7 +162,8 @@ class Exemplars:
     def _word_costs(self) -> Matrix:
         """`(units, tokens)`: of going on from a unit, with the word before it in its own clip."""
         histories = (s[: k + 1] for s in self._sentences for k in range(len(s)))
-        costs: Matrix = -_TRIGRAM_WEIGHT * np.log([self._trigrams.after(h) for h in histories])
+        chances = np.array([self._trigrams.after(history) for history in histories], np.float32)
+        costs: Matrix = np.asarray(-_TRIGRAM_WEIGHT * np.log(chances), np.float32)
         costs[self.tokens == END] = costs[:, START] = _NEVER
         return costs
 

@@ -32,7 +32,8 @@ class Trigrams:
             counts = np.zeros(self._n_tokens, np.float32)
             counts[[*followers]] = np.array([*followers.values()]) - _DISCOUNT
             spared = _DISCOUNT * len(followers)
-            self._known[context] = (counts + spared * shorter) / followers.total()
+            chances = (counts + spared * shorter) / followers.total()
+            self._known[context] = np.asarray(chances, np.float32)
         return self._known[context]
 
     def cost(self, sentence: Sequence[int]) -> float:

@@ -44,7 +44,7 @@ class Poses:
 
     def mirrored(self, skeleton: Skeleton) -> "Poses":
         """As a signer of the other hand would do it. A face's expression stays."""
-        flip = np.float32([-1, 1, 1])
+        flip = np.array([-1, 1, 1], np.float32)
         body = self.body[:, list(skeleton.mirrored_body or ())] * flip[:2]
         return replace(self, hands=self.hands[:, ::-1] * flip, body=body)
 
@@ -74,7 +74,7 @@ def normalised(points: Points, skeleton: Skeleton) -> Poses:
 
 def _completed(hand_points: Points) -> Points:
     """A point that a seen hand lacks lies on its parent. A hand with few points is unseen."""
-    unseen = np.isnan(hand_points).any(axis=-1)
+    unseen = np.asarray(np.isnan(hand_points).any(axis=-1))
     if (unseen.any(axis=-1) & ~unseen.all(axis=-1)).any():
         middle = np.nanmean(hand_points, axis=2)
         for point in range(HAND_POINTS):

@@ -211,7 +211,7 @@ def _mirror_images(body: Points, steady: NDArray[np.bool_]) -> tuple[int, ...] |
     if steady.sum() < 2:
         return None
     usual = np.nanmedian(body - np.nanmean(body[:, steady], axis=1, keepdims=True), axis=0)
-    gaps = norms(usual[:, None] * np.float32([-1, 1]) - usual)
+    gaps = norms(usual[:, None] * np.array([-1, 1], np.float32) - usual)
     images = gaps.argmin(axis=1)
     are_pairs = (images[images] == np.arange(len(images))).all()
     are_close = gaps.min(axis=1).max() < 0.5 * np.abs(usual[:, 0]).max()

@@ -178,7 +178,7 @@ class _Trainer:
 
     def translate_dev(self) -> list[str]:
         search = SearchSettings(beam=self.settings.dev_beam)
-        said = {}
+        said: dict[str, str] = {}
         for names in batches.bucket(self.examples.lengths(self.data.dev), _DEV_POSITIONS):
             clips = [self.examples.plain(name) for name in names]
             said.update(zip(names, self.translator.search_alone(clips, search), strict=True))

@@ -1,8 +1,6 @@
 """A forced aligner on disk: JSON and plain arrays, so that opening one runs no code."""
 
 import json
-import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -10,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from unwritten_corpus.errors import InputError
+from unwritten_corpus.errors import InputError, damage_named
 from unwritten_corpus.spelling import Conventions
 from unwritten_models.speech.encoders.projection import Projection
 from unwritten_models.speech.encoders.record import EncoderRecord
@@ -54,7 +52,7 @@ def save(folder: Path, model: ForcedModel, conventions: Conventions) -> None:
 
 
 def load(folder: Path) -> tuple[ForcedModel, Conventions]:
-    try:
+    with damage_named(folder, "aligner", "Copy the whole folder, or fit it again"):
         description = json.loads((folder / DESCRIPTION).read_text("utf-8"))
         if not (prefixes := _STREAM_PREFIXES.get(description["format"])):
             raise InputError(
@@ -79,20 +77,6 @@ def load(folder: Path) -> tuple[ForcedModel, Conventions]:
         )
         calibration = Calibration(**description["calibration"])
         return ForcedModel(acoustics, calibration, projection, encoder), conventions
-    except InputError:
-        raise
-    except (
-        OSError,
-        EOFError,
-        ValueError,
-        LookupError,
-        TypeError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
-        raise InputError(
-            f"{folder}: this aligner is damaged ({error}). Copy the whole folder, or fit it again."
-        ) from None
 
 
 def _stream(arrays: Mapping[str, Any], prefix: str) -> Stream:

@@ -1,17 +1,13 @@
 """A search index on disk: JSON and plain arrays. The two large ones are mapped, never read."""
 
 import json
-import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import pyarrow as pa
 
-from unwritten_corpus.errors import InputError, require_known_format
+from unwritten_corpus.errors import damage_named, require_known_format
 from unwritten_corpus.media.audio import Samples
 from unwritten_corpus.spelling import Conventions
 from unwritten_corpus.storage.parquet import read_records
@@ -73,7 +69,7 @@ class Index:
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        with _damage_named(folder):
+        with damage_named(folder, "search index", "`unwritten run` makes it again"):
             stored = json.loads((folder / DESCRIPTION).read_bytes())
             require_known_format(folder / DESCRIPTION, stored["format"], FORMAT)
             utterances = read_records(folder / UTTERANCES, IndexedUtterance)
@@ -108,22 +104,3 @@ def _mapped(path: Path, kind: type[Any], lengths: list[int], width: int) -> Rows
     # An empty file cannot be mapped.
     values = np.memmap(path, kind, "r", shape=shape) if edges[-1] else np.zeros(shape, kind)
     return Rows(np.asarray(values), edges)
-
-
-@contextmanager
-def _damage_named(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except (
-        OSError,
-        EOFError,
-        ValueError,
-        LookupError,
-        TypeError,
-        zipfile.BadZipFile,
-        pa.ArrowException,
-    ) as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(
-            f"{folder}: this search index is damaged ({cause}). `unwritten run` makes it again."
-        ) from None

@@ -4,10 +4,8 @@ Nothing here imports torch.
 """
 
 import json
-import zipfile
-import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -15,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unwritten_corpus.errors import InputError, require_known_format
+from unwritten_corpus.errors import damage_named, require_known_format
 from unwritten_corpus.spelling import Conventions
 from unwritten_models.speech.transcription.symbols import Symbols
 
@@ -39,14 +37,14 @@ def write_description(folder: Path, description: Mapping[str, Any]) -> None:
 
 def read_description(folder: Path) -> dict[str, Any]:
     """That of a folder with no model has only `declined`, which says why."""
-    with damage_named(folder):
+    with reading(folder):
         description = json.loads((folder / DESCRIPTION).read_text("utf-8"))
         require_known_format(folder / DESCRIPTION, description["format"], _FORMAT)
         return dict(description)
 
 
 def read_symbols(folder: Path) -> Symbols:
-    with damage_named(folder):
+    with reading(folder):
         return symbols_from_json(read_description(folder)["symbols"])
 
 
@@ -78,26 +76,10 @@ def held_out_log_probs(folder: Path) -> dict[str, NDArray[np.float32]]:
 
 
 def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
-    with damage_named(path.parent), np.load(path, allow_pickle=False) as arrays:
+    with reading(path.parent), np.load(path, allow_pickle=False) as arrays:
         return dict(arrays)
 
 
-@contextmanager
-def damage_named(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except (
-        OSError,
-        EOFError,
-        ValueError,
-        LookupError,
-        TypeError,
-        RuntimeError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(
-            f"{folder}: this transcriber is damaged ({cause}). Copy the whole folder, or train it "
-            "again."
-        ) from None
+def reading(folder: Path) -> AbstractContextManager[None]:
+    """Around any reading of a transcriber's files."""
+    return damage_named(folder, "transcriber", "Copy the whole folder, or train it again")

@@ -65,7 +65,7 @@ class Transcriber:
         arrays = files.read_arrays(folder / files.NETWORK)
         text = files.read_arrays(folder / files.TEXT)
         test = files.read_arrays(folder / files.SPEECH_TEST)
-        with files.damage_named(folder):
+        with files.reading(folder):
             speech_test = SpeechTest(test["direction"], float(test["least"]))
             network = Network(len(arrays["mean"]), len(symbols))
             network.load_state_dict({name: torch.from_numpy(own) for name, own in arrays.items()})
