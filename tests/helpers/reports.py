@@ -12,6 +12,7 @@ from helpers.keypoints import moving_points
 from helpers.projects import SIGN, TINY_MODEL, write_project
 from unwritten_assets.engine.stage import Outcome
 from unwritten_assets.speech.drafts import DraftedUtterance
+from unwritten_assets.speech.transcriber import TriedUtterance
 from unwritten_corpus.corpora import griko
 from unwritten_corpus.corpora.base import Source
 from unwritten_corpus.lexicon.entries import LikelyOccurrence
@@ -27,6 +28,7 @@ ARABIC = "الثَّعْلَبُ يَرَى البومة"
 # The utterances of the dialogue, by their places in time. A and B speak in turn.
 TIMED, OVERLAPPING, MISSPELT, UNTIMED, MARKED, FOREIGN, DRAFTED, LONG = range(8)
 DRAFT = [("kulo", 0.9), ("sumu", 0.3), ("misa", 0.8)]
+RELATIVES = "wawa-pi", "wawa-ta"
 
 _START_MS, _LONG_REPEATS = 16_000, 9
 _SYSTEMS = "alignment.systems = []\nwords.systems = []"
@@ -34,7 +36,10 @@ _TIERS = 'tiers = { transcription = "tx@*", translation = "ft@*", words = "words
 
 
 def write_speech_project(folder):
-    """`field` is a dialogue and a second recording. `unspaced` has a script with no spaces."""
+    """`field` is a dialogue and a second recording. `unspaced` has a script with no spaces.
+
+    In `timed`, the user has timed every word, and marked the morphemes of two.
+    """
     voices = write_voices(folder / "voices", 9)
     corpus = griko.read(Source(voices))
     words, links = tier(corpus.times, "word"), tier(corpus.times, "translation")
@@ -49,6 +54,7 @@ def write_speech_project(folder):
         for item in corpus.utterances
     ]
     _write_session(folder / "unspaced", "story", [_unspaced(own) for own in said[:3]])
+    _write_session(folder / "timed", "story", [*map(_starting_with, RELATIVES, said)])
     first, second, *rest = said[OVERLAPPING]["words"]
     said[OVERLAPPING]["words"] = [(first[0], second[0] + 0.05, first[2]), second, *rest]
     first, second, *rest = said[MISSPELT]["words"]
@@ -66,8 +72,15 @@ def write_speech_project(folder):
     return write_project(
         folder,
         project("elan", "field", _TIERS + ', translation_words = "links*" }', _SYSTEMS)
-        + project("elan", "unspaced", _TIERS + " }", _SYSTEMS, name="unspaced"),
+        + project("elan", "unspaced", _TIERS + " }", _SYSTEMS, name="unspaced")
+        + project("elan", "timed", _TIERS + " }", _SYSTEMS, name="timed"),
     )
+
+
+def _starting_with(word, sentence):
+    first, *rest = sentence["words"]
+    words = [(*first[:2], word), *rest]
+    return sentence | {"tx": " ".join(word for *_, word in words), "words": words, "links": []}
 
 
 def _unspaced(sentence):
@@ -113,7 +126,11 @@ def write_sign_project(folder):
 def build_reports(folder, *corpora):
     """Drafts and likely occurrences are planted: a few sentences teach a transcriber nothing."""
     loaded = load_project(folder)
-    planted = {"field/drafts": _planted_drafts, "field/likely_occurrences": _planted_likely}
+    planted = {
+        "field/drafts": _planted_drafts,
+        "field/transcription_scores": _planted_held_out,
+        "field/likely_occurrences": _planted_likely,
+    }
     for stage in loaded.select(f"{name}/report" for name in corpora or loaded.corpora):
         if compute := planted.get(stage.key):
             stage = replace(stage, recipe=replace(stage.recipe, compute=compute))
@@ -137,6 +154,18 @@ def _planted_drafts(step, **_):
         for k, (word, confidence) in enumerate(DRAFT)
     ]
     step.write(RatedInterval, words, "_words")
+    return Outcome()
+
+
+def _planted_held_out(step, **_):
+    """The first three utterances are drafted with none, half and all of their letters left out."""
+    field = step.published.parent
+    written = pd.read_parquet(field / "transcriptions").sort_values("utterance_id")
+    rows = [
+        TriedUtterance(name, "sentences", text, text[: len(text) * (2 - k) // 2], 0.5)
+        for k, (name, text) in enumerate(written[["utterance_id", "text"]].values[:3])
+    ]
+    step.write(TriedUtterance, rows, "_held_out")
     return Outcome()
 
 

@@ -52,8 +52,9 @@ def exports(
     exporter = Exporter(step, corpus)
     # An EAF needs a recording to play, whereas subtitles may be laid over one that is elsewhere.
     playable = [exported for exported in items if not is_array(exported.item.media)]
-    tiers = [ResultTier("translation", tier), *report_tiers(corpus, playable)]
-    exporter.write(playable, corpus.read().placements, tiers)
+    as_read = corpus.read()
+    tiers = [ResultTier("translation", tier), *report_tiers(corpus, playable, as_read.problems)]
+    exporter.write(playable, as_read.placements, tiers)
     for media, group in by_media(items).items():
         has_several_signers = len({exported.speaker for exported in group}) > 1
         cues = []

@@ -12,7 +12,7 @@ from unwritten_assets.sign.attention import Attention, Focus, SegmentAttention, 
 from unwritten_assets.sign.clips import Clips, VideoFrames, decoded
 from unwritten_assets.sign.keypoints import KeypointFrames
 from unwritten_assets.sign.nearest import NearestClips
-from unwritten_assets.sign.previews import PointPreviews, video_preview
+from unwritten_assets.sign.previews import point_previews, video_preview
 from unwritten_assets.sign.review import ClipReview
 from unwritten_assets.sign.splits import Splits
 from unwritten_assets.sign.translations import Translations
@@ -22,7 +22,6 @@ from unwritten_corpus.progress import tracked
 from unwritten_corpus.records import VIDEO_FPS, Clip
 from unwritten_corpus.storage.files import link
 from unwritten_models.sign.features.preprocessing import Framing
-from unwritten_models.sign.features.stored_inputs import KeypointStore, open_store
 
 _RANKS = {"test": 0, "train": 2}
 
@@ -47,7 +46,7 @@ class Translated:
     review: ClipReview
 
 
-@recipe("report", makes=Asset, version=3)
+@recipe("report", makes=Asset, version=4)
 def report(
     step: Step,
     shown: Sequence[Asset],
@@ -73,8 +72,7 @@ def _entries(
     doubts = {row.clip_id: row for row in step.read(translated.review)}
     nearest = {row.clip_id: row.neighbours for row in step.read(translated.nearest)}
     footage = decoded(step, signed.video)
-    store = open_store(step.path(signed.keypoints)) if signed.keypoints else None
-    points = PointPreviews(store) if isinstance(store, KeypointStore) else None
+    points = point_previews(step.path(signed.keypoints)) if signed.keypoints else None
     focus = read_focus(step, translated.attention)
     scales: dict[str, list[Attention]] = {}
     for row in step.read(translated.attention):

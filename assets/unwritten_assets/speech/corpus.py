@@ -96,7 +96,7 @@ def read_speech(corpus: Corpus, found: Sequence[FoundSentence] = ()) -> SpeechCo
 @recipe(
     "corpus",
     makes=Utterances,
-    version=4,
+    version=5,
     checks=[
         *READER_CHECKS,
         MEDIA_READABLE,

@@ -35,7 +35,7 @@ from unwritten_corpus.storage.files import atomically, file_stem, link
 _KALDI_VERSION = 2
 
 
-@recipe("exports", makes=Asset, version=4, absolute_paths=True, editable=True)
+@recipe("exports", makes=Asset, version=5, absolute_paths=True, editable=True)
 def exports(
     step: Step,
     files: CorpusFiles,
@@ -59,7 +59,7 @@ def exports(
         tiers.append(review_tier(step, findings.review))
         tiers.append(draft_record_tier(step, findings.drafts))
         tiers.append(record_tier(items, words, as_read, corpus.source))
-    tiers += report_tiers(corpus, items)
+    tiers += report_tiers(corpus, items, as_read.problems)
     Exporter(step, corpus).write(items, as_read.placements, tiers, _unheard(step.read(found)))
     return Outcome({"from": ", ".join(asset.name for asset in assets_in(findings))})
 

@@ -46,14 +46,15 @@ def shown_tiers(
     step: Step, segments: AudioSegments, texts: Mapping[str, str], findings: Findings
 ) -> list[ResultTier]:
     """By the names that exports give them. `texts` has the transcriptions."""
+    recordings = audio.recordings(step, segments)
+    is_all_written = recordings.keys() <= texts.keys()
     tiers = [
         *shown_drafts(step, findings.drafts),
         ResultTier(WORDS, _forced_words(step, findings), "forced-confidence", PHONES),
         ResultTier("alignment", _alignment(step, findings.alignment), "alignment-confidence"),
-        *_discovered(step, findings.discovered, texts),
+        *_discovered(step, findings.discovered, texts, is_all_written),
     ]
     # Words found in a transcription would otherwise be laid over its silent audio.
-    recordings = audio.recordings(step, segments)
     silent = {name for name, recording in recordings.items() if recording.silent}
     return [
         replace(own, spans={name: own.spans[name] for name in own.spans if name not in silent})
@@ -115,18 +116,23 @@ def _alignment(step: Step, alignment: WordAlignment) -> dict[str, list[Shown]]:
     return {name: meeting(spans) for name, spans in words.items()}
 
 
-def _discovered(step: Step, defaults: Defaults, texts: Mapping[str, str]) -> Iterator[ResultTier]:
+def _discovered(
+    step: Step, defaults: Defaults, texts: Mapping[str, str], is_all_written: bool
+) -> Iterator[ResultTier]:
     """What is guessed, for the utterances where the user's own text does not say."""
     for source, aligner in defaults.aligners.items():
         if source != "audio":
-            links = results.links(step, aligner)
+            links = {} if is_all_written else results.links(step, aligner)
             yield _guessed(f"alignment-{source}", {n: meeting(links[n]) for n in links}, texts)
     for source, segmenter in defaults.segmenters.items():
         if source != "graphemes" or is_unspaced(texts.values()):
-            words = results.words(step, segmenter, defaults.other(GraphemeWindows))
+            is_shown = source == "graphemes" or not is_all_written
+            windows = defaults.other(GraphemeWindows)
+            words = results.words(step, segmenter, windows) if is_shown else {}
             name = "words" if source == "audio" else f"words-{source}"
             yield _guessed(name, words, () if source == "graphemes" else texts)
-    yield _guessed("phones", tier(step.read(defaults.other(Units)), UNIT_TIER), texts)
+    units = [] if is_all_written else step.read(defaults.other(Units))
+    yield _guessed("phones", tier(units, UNIT_TIER), texts)
 
 
 def _guessed(name: str, spans: Tier, left_out: Collection[str]) -> ResultTier:

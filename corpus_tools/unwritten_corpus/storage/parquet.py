@@ -40,13 +40,17 @@ def write_records(path: Path, kind: type[Record], records: Iterable[Record]) -> 
 
 def read_records(path: Path, kind: type[Record]) -> list[Record]:
     table = pq.ParquetFile(path).read()
-    rows = table.to_pylist()
-    if _IS_ESCAPED in (table.schema.metadata or {}):
-        rows = [{name: _translated(v, _UNESCAPE) for name, v in row.items()} for row in rows]
-    return [
-        kind(**{name: tuple(v) if isinstance(v, list) else v for name, v in row.items()})
-        for row in rows
-    ]
+    is_escaped = _IS_ESCAPED in (table.schema.metadata or {})
+    columns = []
+    for column in table.columns:
+        cells = column.to_pylist()
+        if is_escaped:
+            cells = [_translated(cell, _UNESCAPE) for cell in cells]
+        if pa.types.is_nested(column.type):
+            cells = [tuple(cell) if isinstance(cell, list) else cell for cell in cells]
+        columns.append(cells)
+    names = table.column_names
+    return [kind(**dict(zip(names, row, strict=True))) for row in zip(*columns, strict=True)]
 
 
 def vector_column(matrix: NDArray[np.float32]) -> pa.FixedSizeListArray:

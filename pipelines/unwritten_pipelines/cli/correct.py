@@ -32,6 +32,9 @@ def take_in(files: Sequence[Path], project_file: Path, corpus: str) -> None:
     for path, folder in folders.items():
         # By its content, so that no file replaces another, and none is kept twice.
         target = folder / f"review-{file_digest(path)[:12]}.json"
+        if target.is_file() and file_digest(target) == file_digest(path):
+            print(f"{printable(str(path))} was taken in before. Is there a newer file?")
+            continue
         with reaching(target), atomically(target) as draft:
             draft.write_bytes(path.read_bytes())
         print(f"Copied {printable(str(path))} to {target}")

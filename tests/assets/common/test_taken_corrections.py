@@ -44,6 +44,8 @@ def test_files_merge_and_a_later_edit_replaces_or_withdraws_an_earlier_one(folde
     mine = saved_edit(root, second, "transcription", "two", key="a", at="2025-01-02")
     theirs = saved_edit(root, second, "transcription", "too", key="b")
     take_in(folder, mine)
+    again = command("correct", folder / "saved.json", "--project", folder)
+    assert "was taken in before" in again.output
     take_in(folder, theirs, saved_edit(root, first, "translation", "uno", key="c"))
     texts, (remark,) = texts_and_remarks(folder)
     assert texts == ["one", "three", "two"] and items(folder)[0].translation == "uno"

@@ -1,6 +1,7 @@
 """Flags, notes and corrections: kept by the browser, saved, merged, and taken into the project."""
 
 import json
+import re
 import shutil
 
 import pympi
@@ -8,6 +9,7 @@ from playwright.sync_api import expect
 
 from helpers import reports
 from helpers.browsing import correct, expect_open, listed, note, press, report_of, save, visit
+from helpers.elan import ElanFile
 from helpers.projects import build, command, table
 from helpers.reports import DRAFTED, TIMED, UNTIMED, saved_edit, write_review
 from unwritten_corpus.storage.digests import file_digest
@@ -56,6 +58,19 @@ def test_changes_survive_a_reload_and_stay_with_their_corpus(page, speech, said,
         expect(page.locator("#change-count")).to_have_text("No changes yet.")
     load(page, saved)
     expect(page.locator("#status")).to_contain_text("it is from another corpus")
+
+
+def test_saving_keeps_what_is_being_typed_in_a_file_named_by_its_time(page, speech, said):
+    visit(page, report_of(speech), id=said[DRAFTED].id)
+    expect_open(page, said[DRAFTED].id)
+    press(page, "e x")
+    with page.expect_download() as saving:
+        page.click("#save")
+    (edit,) = json.loads(saving.value.path().read_text())["edits"]
+    assert edit["value"] == "kulo sumu misax"
+    assert re.fullmatch(
+        r"field-review-\d{4}-\d\d-\d\d-\d{6}\.json", saving.value.suggested_filename
+    )
 
 
 def test_a_colleagues_file_merges_and_what_does_not_fit_is_named(page, speech, said, tmp_path):
@@ -141,3 +156,20 @@ def test_a_corrected_draft_becomes_the_users_own_text(page, speech, said, tmp_pa
     expect(page.locator("#note")).to_have_value("a new word")
     press(page, "5")
     expect(page.get_by_role("cell", name="In the project", exact=True)).to_have_count(2)
+
+    # Respelt in an export, it is still in use, and shown as it is now.
+    export = ElanFile(folder / "output/field/exports/dialogue.eaf")
+    words = "unwritten-forced-words@A"
+    export.respell(words, export.texts(words).index("wawa"), "wowo")
+    export.save(folder / "field/checked.eaf")
+    reports.build_reports(folder, "field")
+    page.reload()
+    expect(page.get_by_role("cell", name="In the project", exact=True)).to_have_count(2)
+    press(page, "1")
+    expect(page.locator(".sentence.transcription")).to_have_text("Kulo sumo wowo.")
+    expect(page.locator(".sentence.corrected, .sentence.replaced")).to_have_count(0)
+    expect(page.locator("#detail")).not_to_contain_text("is not used")
+    build(folder, "field/exports")
+    exports = map(ElanFile, (folder / "output/field/exports").glob("*.eaf"))
+    tier = "unwritten-report-transcription@A"
+    assert [own.texts(tier) for own in exports if tier in own.tiers] == [["Kulo sumo wowo."]]

@@ -1,13 +1,18 @@
 """A sign corpus's report."""
 
+import base64
+
 import numpy as np
 import pytest
 import sacrebleu
 from playwright.sync_api import expect
 
 from helpers.browsing import correct, expect_open, listed, played, press, report_of, save, visit
-from helpers.projects import command, table, write_project
+from helpers.field_corpora import project
+from helpers.keypoints import moving_points
+from helpers.projects import build, command, table, write_project
 from unwritten_assets.common.corpus import Corpus
+from unwritten_assets.sign.previews import point_previews
 from unwritten_pipelines.project import load_project
 
 MIDDLE_OF_INK = """(canvas) => {
@@ -84,6 +89,22 @@ def test_keypoints_are_drawn_and_move_as_their_file_says(page, sign):
     expect(page.locator("#play")).to_have_text("Pause")
     expect(page.locator("#play")).to_have_text("Play")
     expect(page.locator("#frame")).to_have_text("frame 30 of 30")
+
+
+def test_hands_rise_in_the_picture_whichever_way_y_grows(tmp_path):
+    rising = moving_points(n_frames=30, n_points=4)
+    rising[:, 0, 1] -= 300 * np.sin(np.linspace(0, np.pi, 30))
+    for y_sign in (1, -1):
+        folder = tmp_path / str(y_sign)
+        (folder / "c").mkdir(parents=True)
+        for k in range(10):
+            np.save(folder / f"c/{k}.npy", (rising + k) * [1, y_sign])
+        rows = ["id,keypoints,translation", *(f"p{k},{k}.npy,up" for k in range(10))]
+        (folder / "c/clips.csv").write_text("\n".join(rows))
+        build(write_project(folder, project("table", "c/clips.csv")), "field/keypoints")
+        drawn = point_previews(folder / "output/field/keypoints").of("p0")
+        places = np.frombuffer(base64.b64decode(drawn["places"]), "<u2").reshape(30, -1, 2)
+        assert places[15, :, 1].min() < places[0, :, 1].min() / 2
 
 
 def test_a_corrected_reference_is_taken_in(page, sign, tmp_path):

@@ -94,6 +94,46 @@ def test_check_first_leaves_out_what_the_user_has_timed(page, speech, said):
     assert "1.00" not in page.locator("#list .head b").all_text_contents()
 
 
+def test_where_the_user_has_timed_everything_nothing_is_to_be_checked_first(page, speech):
+    visit(page, report_of(speech, "timed"))
+    expect(page.locator("#list .head b")).to_have_text(["1.00", "1.00"])
+    expect(page.get_by_role("link", name="Check first")).to_have_count(0)
+    press(page, "c")
+    expect(page.locator("#status")).to_contain_text("Nothing is to be checked first")
+    assert len(listed(page)) == 2
+
+
+def test_the_worst_held_out_draft_comes_first(page, speech, said):
+    visit(page, report_of(speech))
+    page.get_by_label("Order").first.select_option("draft error")
+    assert listed(page)[:3] == [said[k].id for k in (2, 1, 0)]
+    worst, half, best, *others = page.locator("#list .head b").all_text_contents()
+    assert (worst, best) == ("100", "0") and 35 < int(half) < 65 and not any(others)
+    press(page, "ArrowDown ArrowDown")
+    expect(page.locator(".sentence.tried")).to_have_text(
+        page.locator(".sentence.transcription").text_content()
+    )
+
+
+def test_a_word_leads_to_its_relatives_and_back(page, speech):
+    one, other = reports.RELATIVES
+    visit(page, report_of(speech, "timed"))
+    page.locator(".transcription .token").first.click()
+    page.locator("#word-panel dd a").click()
+    expect(page.locator("#entry h2 bdi")).to_have_text(other)
+    page.locator("#entry dd a").click()
+    expect(page.locator("#entry h2 bdi")).to_have_text(one)
+    page.go_back()
+    expect(page.locator("#entry h2 bdi")).to_have_text(other)
+
+
+def test_a_draft_has_no_numbered_units_under_it(page, speech, said):
+    assert said[DRAFTED].id in {*table(speech, "field/pseudo_phones/table.parquet").utterance_id}
+    visit(page, report_of(speech), id=said[DRAFTED].id)
+    expect(on_tier(page, "words").first).to_be_visible()
+    expect(on_tier(page, "phones")).to_have_count(0)
+
+
 def test_a_search_ignores_marks_that_are_not_typed_and_highlights_what_it_finds(page, speech, said):
     visit(page, report_of(speech))
     for query, found in [("ọrọ", "ọ̀rọ̀"), ("ORO", "ọ̀rọ̀"), ("ma'a", "ma’a"), ("TSA\u0301", "tsá")]:

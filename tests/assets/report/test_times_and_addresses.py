@@ -1,5 +1,6 @@
 """Where times come from, which clock they are on, and the address and the view agreeing."""
 
+import os
 import shutil
 
 import pympi
@@ -8,6 +9,11 @@ from playwright.sync_api import expect
 
 from helpers.browsing import address_of, expect_open, on_tier, played, press, report_of, visit
 from helpers.reports import DRAFTED, LONG, MISSPELT, OVERLAPPING, TIMED, UNTIMED
+from unwritten_assets.common.corpus import Corpus
+from unwritten_assets.common.report.page import Entry, Outline, write_report
+from unwritten_assets.engine.stage import Step
+from unwritten_corpus.corpora.base import Source
+from unwritten_corpus.records import Utterance
 
 IS_PLAYHEAD_IN_SIGHT = """() => {
     const [view, head] = [".timeline", ".playhead"].map(
@@ -102,7 +108,33 @@ def test_a_plain_server_plays_the_right_stretch_and_missing_media_are_named(
         expect(page.get_by_role("alert")).to_contain_text("is missing or damaged")
     shutil.rmtree(folder / "details")
     page.reload()
-    expect(page.locator("#detail")).to_contain_text("details/0.js is missing")
+    expect(page.locator("#detail")).to_contain_text(".js is missing or damaged")
+
+
+def test_after_a_run_an_open_page_shows_no_other_items_sound_and_a_reload_is_fresh(page, served):
+    def write(names):
+        folder = served.folder / "report"
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        step = Step("report", folder, folder, {}, {}, folder, folder)
+        items = [Utterance(id=name, media="talk.wav") for name in names]
+        entries = [Entry(item, "", {}, None, {}, detail={"review": item.id}) for item in items]
+        write_report(step, Outline("c", "speech", {}, {}), Corpus("elan", Source(folder)), entries)
+        # The older a file, the longer a browser trusts its copy.
+        for path in folder.rglob("*"):
+            os.utime(path, (first_run_s + len(names),) * 2)
+
+    first_run_s = 1e9
+    names = [f"u{k}" for k in range(60)]
+    write(names)
+    visit(page, f"{served.url}/report/")
+    expect(page.locator(".reason")).to_have_text("u0")
+    write(["new", *names])
+    press(page, "End")
+    expect(page.locator("#detail")).to_contain_text("reload the page")
+    page.reload()
+    expect(page.locator("#count")).to_have_text("61 of 61")
+    expect(page.locator(".reason")).to_have_text("u59")
 
 
 @pytest.mark.parametrize("width", [1200, 375])

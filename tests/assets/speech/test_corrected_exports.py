@@ -10,6 +10,7 @@ from parselmouth.praat import call
 from helpers.elan import ElanFile
 from helpers.field_corpora import BASELINES, join_speech, project
 from helpers.projects import build, edit, load_soundly, table, write_project
+from helpers.reports import saved_edit, write_review
 from unwritten_assets.common.corpus import Corpus
 from unwritten_corpus.corpora.base import Source, TierChoice
 from unwritten_corpus.simulated.voices import write_voices
@@ -97,6 +98,21 @@ def test_later_edits_of_the_original_count_beside_the_exports_corrections(corpus
     found = read(corpus)
     assert len(found.utterances) == 4 and found.transcriptions[0].text.startswith("so ")
     assert corrected(found) == [(2, export.texts(WORDS)[1])]
+
+
+def test_a_correction_from_the_report_that_an_export_undoes_is_named(corpus, export, tmp_path):
+    typed = read(corpus).transcriptions[0].text
+    export.respell(WORDS, 1, "zuzu")
+    export.save(corpus / "checked.eaf")
+    found = read(corpus)
+    respelt = found.transcriptions[0].text
+    source = Source(corpus, "speech", TierChoice(("tx@*",), ("ft@*",)), corrections=tmp_path / "r")
+    for value, outcome in [("all new", "all new"), (typed, respelt)]:
+        edit = saved_edit(corpus, found.utterances[0], "transcription", value, was=respelt)
+        write_review(tmp_path / "r/saved.json", [edit])
+        after = Corpus("elan", source, has_corrections=True).read()
+        named = [own for own in after.problems if f'"{value}" is not used' in own.reason]
+        assert after.transcriptions[0].text == outcome and bool(named) == (outcome != value)
 
 
 def test_words_that_only_went_along_with_their_sentence_are_no_corrections(corpus, export):

@@ -9,13 +9,16 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from importlib import resources
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from unwritten_corpus.storage.digests import digest_of
+from unwritten_corpus.storage.digests import digest_of, file_digest
 
 PAGE = "index.html"
+
+_ITEMS, _STYLES = "items.js", "report.css"
+_STAMP_LENGTH = 10
 
 _Listed = TypeVar("_Listed")
 
@@ -27,30 +30,34 @@ def media_name(item_id: str, suffix: str) -> str:
 
 def write_data(folder: Path, name: str, value: object) -> None:
     """For `load(name)` in data.js."""
-    _write_script(folder / name, f"reportData({_json(name)},{_json(value)});\n")
+    _write_encoded(folder, name, _json(value))
 
 
 def write_corpus(folder: Path, value: object) -> None:
-    _write_script(folder / "items.js", f"globalThis.reportCorpus={_json(value)};\n")
+    _write_script(folder / _ITEMS, f"globalThis.reportCorpus={_json(value)};\n")
 
 
 def write_in_parts(
     folder: Path, name: str, pairs: Iterable[tuple[_Listed, object]], per_file: int
-) -> Iterator[tuple[_Listed, dict[str, int]]]:
-    """Writes each pair's second into `NAME/N.js`, and gives its first, with where that went."""
+) -> Iterator[tuple[_Listed, dict[str, int | str]]]:
+    """Writes each pair's second into a file in `NAME/`, and gives its first, with where that went.
+
+    A file is named by its content. So a page that stayed open through a run may find one gone, but
+    never another item's sound in its place.
+    """
     waiting = iter(pairs)
-    for number in count():
-        if not (group := [*islice(waiting, per_file)]):
-            return
-        write_data(folder, f"{name}/{number}.js", [detail for _, detail in group])
+    while group := [*islice(waiting, per_file)]:
+        encoded = _json([detail for _, detail in group])
+        stamp = digest_of(encoded)[:_STAMP_LENGTH]
+        _write_encoded(folder, f"{name}/{stamp}.js", encoded)
         for row, (listed, _) in enumerate(group):
-            yield listed, {"file": number, "row": row}
+            yield listed, {"file": stamp, "row": row}
 
 
 def write_page(folder: Path, **values: Any) -> None:
     import jinja2
 
-    (folder / "report.css").write_text("\n".join(_sources("styles").values()), encoding="utf-8")
+    (folder / _STYLES).write_text("\n".join(_sources("styles").values()), encoding="utf-8")
     modules = {
         f"report/{name}": _as_address(f"{code}//# sourceURL=report/{name}\n")
         for name, code in _sources("scripts").items()
@@ -58,7 +65,11 @@ def write_page(folder: Path, **values: Any) -> None:
     templates = jinja2.Environment(loader=jinja2.DictLoader(_sources("templates")), autoescape=True)
     templates.filters["thousands"] = "{:,}".format
     templates.filters["around_quotes"] = re.compile(r'("[^"]*")').split
-    page = templates.get_template(PAGE).render(values, modules={"imports": modules})
+    # Even on a reload, a browser takes these from its cache if a server gave them lately.
+    items, styles = (f"{n}?{file_digest(folder / n)[:_STAMP_LENGTH]}" for n in (_ITEMS, _STYLES))
+    page = templates.get_template(PAGE).render(
+        values, modules={"imports": modules}, items_file=items, styles_file=styles
+    )
     (folder / PAGE).write_text(page, encoding="utf-8")
 
 
@@ -75,6 +86,10 @@ def _as_address(code: str) -> str:
 
 def _json(value: object) -> str:
     return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")
+
+
+def _write_encoded(folder: Path, name: str, encoded: str) -> None:
+    _write_script(folder / name, f"reportData({_json(name)},{encoded});\n")
 
 
 def _write_script(path: Path, code: str) -> None:

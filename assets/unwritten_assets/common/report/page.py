@@ -13,6 +13,7 @@ from unwritten_assets.engine.provenance import Provenance
 from unwritten_assets.engine.stage import Graph, Outcome, Step
 from unwritten_corpus.corpora.base import Kind
 from unwritten_corpus.corpora.corrections.review_files import place_of
+from unwritten_corpus.corpora.corrections.reviewed import verdicts
 from unwritten_corpus.records import VIDEO_FPS, Item, Problem
 from unwritten_corpus.storage.digests import digest_of
 from unwritten_corpus.storage.files import numeric_order
@@ -92,6 +93,7 @@ def write_report(
     pairs = map(index.listed_and_detail, entries)
     parts = files.write_in_parts(step.folder, "details", pairs, _DETAILS_PER_FILE)
     items: list[dict[str, Any]] = [listed | place for listed, place in parts]
+    edits = corpus.edits()
     files.write_corpus(
         step.folder,
         {
@@ -102,7 +104,8 @@ def write_report(
             "fps": VIDEO_FPS,
             "measures": sorted({name for item in items for name in item["errors"]}),
             "recordings": index.recordings,
-            "edits": [edit.model_dump() for edit in corpus.edits()],
+            "edits": [edit.model_dump() for edit in edits],
+            "verdicts": [*verdicts(edits, problems).items()],
             "items": items,
         },
     )

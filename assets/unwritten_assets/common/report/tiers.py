@@ -6,15 +6,22 @@ from collections.abc import Iterable
 from unwritten_assets.common.corpus import Corpus
 from unwritten_assets.common.exports import Exported, ResultTier, Shown
 from unwritten_corpus.corpora.corrections.review_files import TEXT_FIELDS
-from unwritten_corpus.corpora.corrections.reviewed import is_in_place
+from unwritten_corpus.corpora.corrections.reviewed import is_in_place, verdicts
+from unwritten_corpus.records import Problem
 from unwritten_corpus.text import tidy
 
 
-def report_tiers(corpus: Corpus, items: Iterable[Exported]) -> list[ResultTier]:
-    """The user's own tiers are left as they were typed. An unused correction is on none."""
+def report_tiers(
+    corpus: Corpus, items: Iterable[Exported], problems: Iterable[Problem]
+) -> list[ResultTier]:
+    """The user's own tiers are left as they were typed. A correction that the reader's
+    `problems` name is on none, and one that an export has respelt is shown as it is now.
+    """
     by_id = {own.item.id: own for own in items}
     labels: dict[str, dict[str, list[str]]] = {}
-    for edit in corpus.edits():
+    edits = corpus.edits()
+    why_unused = verdicts(edits, problems)
+    for edit in edits:
         own = by_id.get(edit.item)
         text = tidy(edit.value)
         if not (own and text and is_in_place(edit, own.item, corpus.source.root)):
@@ -22,8 +29,8 @@ def report_tiers(corpus: Corpus, items: Iterable[Exported]) -> list[ResultTier]:
         used = {"transcription": own.transcription, "translation": own.item.translation}
         if edit.field not in TEXT_FIELDS:
             labels.setdefault("report-notes", {}).setdefault(edit.item, []).append(text)
-        elif text == used[edit.field]:
-            labels.setdefault(f"report-{edit.field}", {})[edit.item] = [text]
+        elif not why_unused[edit.key] and used[edit.field]:
+            labels.setdefault(f"report-{edit.field}", {})[edit.item] = [used[edit.field]]
     return [
         ResultTier(
             name,

@@ -136,7 +136,11 @@ class Tiers:
 
     def _found(self, item: str) -> Iterator[DrawnTier]:
         forced = self._results[WORDS].get(item, ())
+        is_drafted = bool(self._results.get(DRAFT_WORDS, {}).get(item))
         for name, by_item in self._results.items():
+            # Numbered units tell a reader nothing where a draft spells the sounds.
+            if name == _UNITS and is_drafted:
+                continue
             shown = by_item.get(item, ())
             yield DrawnTier(name, self._origin(name, item), [*_spans(name, shown)])
             if name == DRAFT_WORDS:

@@ -47,7 +47,7 @@ class Reviewer:
                 yield _unused(edit, f'it was also corrected, later, to "{tidy(latest.value)}"')
 
     def apply(self, found: SignCorpus | SpeechCorpus) -> SignCorpus | SpeechCorpus:
-        if not self._waiting:
+        if not self._rivals:
             return found
         if isinstance(found, SignCorpus):
             return replace(found, clips=tuple(map(self._translated, found.clips)))
@@ -74,7 +74,14 @@ class Reviewer:
 
     def _corrected(self, item: Item, field: str, text: str) -> str:
         target = item.id, field
-        if not (edit := self._waiting.get(target)):
+        if target not in self._rivals:
+            return text
+        edit = self._rivals[target][-1]
+        if target not in self._waiting:
+            # An export may respell a correction further. One that undoes it may be the older.
+            if tidy(text) != tidy(edit.value) and tidy(text) in map(tidy, edit.was):
+                self._waiting[target] = edit
+                self._misfits[target] = f'an export in the corpus has "{text}". Correct it there'
             return text
         if misfit := _moved(edit.place, place_of(item, self._root)) or _rewritten(edit, text):
             self._misfits[target] = misfit
@@ -131,6 +138,19 @@ def with_cuts(
 def is_in_place(edit: Edit, item: Item, root: Path) -> bool:
     """Whether an item is still the stretch of media that was edited."""
     return not _moved(edit.place, place_of(item, root))
+
+
+def verdicts(edits: Iterable[Edit], problems: Iterable[Problem]) -> dict[str, str]:
+    """By each corrected text's key, why a corpus with these problems does not use it, or ""."""
+    reasons: dict[str, list[str]] = {}
+    for problem in problems:
+        reasons.setdefault(problem.item_id, []).append(problem.reason)
+    causes = {}
+    for edit in (edit for edit in edits if edit.field in TEXT_FIELDS and tidy(edit.value)):
+        opening = _unused(edit, "").reason
+        named = (reason for reason in reasons.get(edit.item, ()) if reason.startswith(opening))
+        causes[edit.key] = next(named, "").removeprefix(opening)
+    return causes
 
 
 def _collide(one: Utterance, other: Utterance) -> bool:

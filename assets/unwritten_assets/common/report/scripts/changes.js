@@ -7,12 +7,23 @@ import { parsed } from "report/edits.js";
 import * as notebook from "report/notebook.js";
 
 const MOST_SHOWN = 500;
+const MINUTE_MS = 60_000;
 const MOST_BYTES = 64 * 2 ** 20;
 
+/** Under one name a browser would number later files, and the oldest would be taken in again. */
+function fileName() {
+  const now = new Date();
+  const local = new Date(now - now.getTimezoneOffset() * MINUTE_MS).toISOString();
+  const stamp = local.slice(0, local.indexOf(".")).replace("T", "-").replaceAll(":", "");
+  return `${corpus.name}-review-${stamp}.json`;
+}
+
 export function save() {
+  // An open editor keeps what has been typed into it.
+  dispatchEvent(new Event("saving"));
   const text = JSON.stringify(notebook.asFile(), null, 1);
   const url = URL.createObjectURL(new Blob([text], { type: "application/json" }));
-  const download = `${corpus.name}-review.json`;
+  const download = fileName();
   element("a", { href: url, download }).click();
   notebook.markSaved();
   announce(`Saved as ${download}. To take it into the project: unwritten correct FILE`);

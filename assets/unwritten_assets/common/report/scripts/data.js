@@ -6,7 +6,11 @@ const loading = new Map();
 // Each file is one call of this.
 globalThis.reportData = (name, value) => loaded.set(name, value);
 
-export const missing = (name) => `${name} is missing or damaged. Copy the report's whole folder.`;
+export const missing = (name) =>
+  `${name} is missing or damaged. If there has been a run, reload the page. If the report was copied, copy its whole folder.`;
+
+/** A file's address. One of an earlier run must not come from the browser's cache. */
+export const uncached = (name) => `${name}?${Math.round(performance.timeOrigin)}`;
 
 /** A file's value if it has been loaded. */
 export const atHand = (name) => loaded.get(name);
@@ -30,6 +34,8 @@ function request(name) {
       loading.delete(name);
       reject(new Error(missing(name)));
     };
-    document.head.append(Object.assign(script, { src: name, onload: finish, onerror: finish }));
+    document.head.append(
+      Object.assign(script, { src: uncached(name), onload: finish, onerror: finish }),
+    );
   });
 }

@@ -2,7 +2,7 @@
 
 import { address, href, onAddress, visit } from "report/address.js";
 import { changesView, save } from "report/changes.js";
-import { byId } from "report/dom.js";
+import { announce, byId } from "report/dom.js";
 import { NO_FILTERS } from "report/filters.js";
 import { listen } from "report/keyboard.js";
 import { lexiconView } from "report/lexicon.js";
@@ -27,6 +27,8 @@ const CHECK_FIRST = {
   sort: "confidence",
   below: "1",
 };
+
+const NO_DOUBTS = "Nothing is to be checked first, as nothing has a confidence under 1.";
 
 let shown = null;
 
@@ -57,7 +59,7 @@ const everywhere = {
   ...Object.fromEntries(tabs.map((tab, k) => [k + 1, () => visit({ view: tab.dataset.view })])),
   "/": search,
   "?": () => byId("help").showModal(),
-  c: () => byId("check-first") && visit(CHECK_FIRST),
+  c: () => (byId("check-first") ? visit(CHECK_FIRST) : announce(NO_DOUBTS)),
   s: save,
 };
 

@@ -19,6 +19,7 @@ const RECORDINGS_NOTED = 64;
 const digests = new Set(corpus.recordings.map((recording) => recording.digest));
 const noted = [...digests].sort().slice(0, RECORDINGS_NOTED);
 const taken = new Set(corpus.edits.map((edit) => `${edit.key} ${edit.at}`));
+const verdicts = new Map(corpus.verdicts);
 const listeners = [];
 
 let storageKey = PREFIX + noted[0];
@@ -46,13 +47,18 @@ export function whyUnused(edit) {
   if (TEXT_FIELDS.includes(edit.field) && edit.value && rivals.at(-1).value !== edit.value) {
     return "it was also corrected later";
   }
-  return misfit(edit, items.get(edit.item));
+  return verdicts.get(edit.key) ?? misfit(edit, items.get(edit.item));
+}
+
+/** A used correction that differs from the project's text has since been respelt in an export. */
+function currentValue(edit, item) {
+  return misfit(edit, item) ? (item.texts[edit.field] ?? "") : edit.value;
 }
 
 /** An item's flag, note or corrected text, or "". */
 export function edited(item, field) {
   const used = editsOf(item).filter((e) => e.field === field && e.value && !whyUnused(e));
-  return [...new Set(used.map((edit) => edit.value))].join("\n");
+  return [...new Set(used.map((edit) => currentValue(edit, item)))].join("\n");
 }
 
 /** While one note is typed, its `key` stays the same, so that it is one edit. */

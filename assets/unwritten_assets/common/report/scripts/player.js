@@ -1,6 +1,6 @@
 // Playing an item, or a stretch of it. One player is heard at a time.
 
-import { missing } from "report/data.js";
+import { missing, uncached } from "report/data.js";
 
 const SPEEDS = [0.25, 0.5, 0.75, 1, 1.5, 2];
 // The event timeupdate comes only four times a second, which would run on into the next word.
@@ -37,7 +37,7 @@ export class Player {
   }
 
   async fetched(file) {
-    const response = await fetch(file);
+    const response = await fetch(uncached(file));
     const blob = await response.blob();
     if (!response.ok || this.isClosed) throw new Error(file);
     this.blobUrl = URL.createObjectURL(blob);

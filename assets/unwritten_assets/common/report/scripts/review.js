@@ -44,6 +44,7 @@ function drawRow(item) {
   if (onTiers.length) shown.splice(1, 2, onTiers.join(" · "));
   return [
     element("div", { className: "head quiet" }, head),
+    !shown.length && element("div", { className: "line quiet" }, "no text yet"),
     shown
       .slice(0, 2)
       .map((line) => element("div", { className: "line", dir: "auto" }, highlighted(line, terms))),

@@ -131,7 +131,9 @@ export class Texts {
     ];
     this.editor = { field, area, first };
     fill(this.slots.get(field).slot, area, element("div", { className: "bar" }, actions));
-    addEventListener("pagehide", () => this.close(), { once: true });
+    for (const name of ["pagehide", "saving"]) {
+      addEventListener(name, () => this.close(), { once: true });
+    }
     area.focus();
     area.setSelectionRange(first.length, first.length);
   }
