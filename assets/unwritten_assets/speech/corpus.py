@@ -130,8 +130,10 @@ def utterances(
     facts = {"utterances cut at pauses": len(cut)} if cut or as_read.uncut else {}
     problems = [*as_read.problems, *channels.problems, *uncuttable]
     problems += item_problems(root, items)
-    if not any(item.translation for item in items):
-        problems = [problem for problem in problems if problem.check != "translated"]
+    # Nobody has left out a translation where there are none, or where we made the utterance.
+    has_translations = any(item.translation for item in items)
+    excused = {item.id for item in (cut if has_translations else items)}
+    problems = [p for p in problems if p.check != "translated" or p.item_id not in excused]
     problems += checks.repeated_audio(items)
     return Outcome(facts, problems)
 

@@ -213,3 +213,10 @@ def test_gaps_are_left_alone_if_the_project_says_so(copied):
     edit(copied / "unwritten.toml", "drafts.effort", "cut_gaps = false\ndrafts.effort")
     build(copied, "field/utterances")
     assert (table(copied, "field/utterances").media == "story1.wav").sum() == 2
+
+
+def test_utterances_that_we_cut_are_not_reported_as_untranslated(drafted):
+    folder, _, _ = drafted
+    translations = table(folder, "field/utterances").translation
+    assert (translations == "").any() and (translations != "").any()
+    assert "translated" not in failing(folder, "field/utterances")
