@@ -50,6 +50,7 @@ class CorpusSize:
     """`accuracy`, `wer` or `bleu4`, as suits the text."""
     vector_dim: int = 0
     """That of the pretrained embeddings, if there are any."""
+    has_keypoints: bool = False
 
     @property
     def task(self) -> Task:
@@ -150,6 +151,8 @@ def _auto_model(size: CorpusSize, model: ModelSettings) -> dict[str, Any]:
         "signs in order": {"word_head": "ctc", "word_head_vote": 1.0, "exemplar_vote": 8.0},
         "translation": {"word_head": "none" if size.n_glosses else "bag"},
     }
+    if size.has_keypoints:
+        by_task["isolated signs"]["classifier_vote"] = 6.0
     return {
         **shared,
         "encoder_dim": dim,

@@ -1,4 +1,4 @@
-"""Choosing among candidate translations by the votes of the decoder, the word head and exemplars.
+"""Choosing among candidate translations by votes: decoder, word head, exemplars and classifiers.
 
 A sentence's *support* is the weighted mean of the voters' log probabilities for it.
 """
@@ -61,15 +61,23 @@ def network_votes(
 
 
 def support(
-    votes: Scores, path_costs: NDArray[np.float32] | None, settings: ModelSettings
+    votes: Scores,
+    path_costs: NDArray[np.float32] | None,
+    by_classifiers: Scores | None,
+    settings: ModelSettings,
 ) -> Scores:
     """`votes` is from `network_votes`, and `path_costs` from the exemplars, if there are any."""
     head_vote = 0 if settings.word_head == "none" else settings.word_head_vote
     total: Scores = votes[:, 0] + head_vote * votes[:, 1]
-    if path_costs is None or not np.isfinite(path_costs).any():
-        return total / (1 + head_vote)
-    log_p = (-path_costs - np.logaddexp.reduce(-path_costs)).clip(min=_LEAST_LOG_PROBABILITY)
-    return (total + settings.exemplar_vote * log_p) / (1 + head_vote + settings.exemplar_vote)
+    weight = 1 + head_vote
+    if path_costs is not None and np.isfinite(path_costs).any():
+        log_p = (-path_costs - np.logaddexp.reduce(-path_costs)).clip(min=_LEAST_LOG_PROBABILITY)
+        total += settings.exemplar_vote * log_p
+        weight += settings.exemplar_vote
+    if by_classifiers is not None:
+        total += settings.classifier_vote * by_classifiers.clip(min=_LEAST_LOG_PROBABILITY)
+        weight += settings.classifier_vote
+    return total / weight
 
 
 def confidence(sentence_support: float, sentence: Sequence[int]) -> float:

@@ -83,12 +83,16 @@ class ModelSettings:
     exemplar_vote: float = _added(0.0)
     """The weight of [the training clips themselves](sign.md#exemplars) in that choice. Above 0,
     the model's file holds their features."""
+    classifier_vote: float = _added(0.0)
+    """The weight of [classifiers of whole clips](sign.md#classifiers) in that choice. They read
+    only keypoints, and say only what a training clip says."""
 
     def __post_init__(self) -> None:
         sizes = ("encoder_dim", "encoder_heads", "decoder_dim", "decoder_heads", "decoder_layers")
         _require_positive(self, *sizes, "feed_forward_dim", "rnn_dim", "rnn_layers")
         _require_positive(self, "merged_positions")
         _require_not_negative(self, "front_layers", "word_head_vote", "exemplar_vote")
+        _require_not_negative(self, "classifier_vote")
         _require_share(self, "dropout")
         for part in ("encoder", "decoder"):
             dim = getattr(self, f"{part}_dim")

@@ -70,7 +70,7 @@ class FeatureSource(Source[Features]):
     def varied(
         self, clip: Features, n_positions: int, crop: float, rng: np.random.Generator
     ) -> Features:
-        features = self._merge(clip, _warped(len(clip), n_positions, crop, rng))
+        features = self._merge(clip, warped(len(clip), n_positions, crop, rng))
         features[rng.random(len(features)) < _MASKED_SHARE] = features.mean(axis=0)
         return features
 
@@ -110,7 +110,7 @@ class KeypointSource(Source[Poses]):
     def varied(
         self, clip: Poses, n_positions: int, crop: float, rng: np.random.Generator
     ) -> Features:
-        frames = _warped(len(clip), n_positions * self._stride, crop, rng)
+        frames = warped(len(clip), n_positions * self._stride, crop, rng)
         return self.plain(varied(clip[frames], self._skeleton, rng))
 
     def pivots(self, clip: Poses) -> NDArray[np.float32]:
@@ -123,9 +123,7 @@ class KeypointSource(Source[Poses]):
         return normalised(stored.reshape(len(stored), -1, self._skeleton.n_dims), self._skeleton)
 
 
-def _warped(
-    n_given: int, n_wanted: int, crop: float, rng: np.random.Generator
-) -> NDArray[np.int64]:
+def warped(n_given: int, n_wanted: int, crop: float, rng: np.random.Generator) -> NDArray[np.int64]:
     """Rising places in a clip, at a pace that changes a few times."""
     start, from_end = rng.random(2) * crop
     knots = np.zeros(_PACE_CHANGES + 1)

@@ -19,6 +19,7 @@ from unwritten_models.sign.exemplars.stitching import Exemplars
 from unwritten_models.sign.features.store import Features
 from unwritten_models.sign.keypoints import Skeleton
 from unwritten_models.sign.networks.base import SPECIAL_TOKENS, Network
+from unwritten_models.sign.networks.classifiers import Classifiers
 from unwritten_models.sign.networks.encoders import Scales
 from unwritten_models.sign.networks.rnn import RecurrentNetwork
 from unwritten_models.sign.networks.search import beam_search
@@ -31,7 +32,8 @@ from unwritten_models.tensor_files import load_tensors, save_tensors
 __all__ = ["Blueprint", "Hypothesis", "Translator"]
 
 _SEARCH_POSITIONS = 4096
-_EXEMPLARS = "exemplars/"
+_CLASSIFIERS_PROPOSE = 5
+_EXEMPLARS, _CLASSIFIERS = "exemplars/", "classifiers/"
 
 Read = Callable[[str], Features]
 """Gives a clip as it is stored: its features at every extracted width, or its keypoints."""
@@ -51,6 +53,7 @@ class Translator:
         self.device = torch_device(device)
         self.source = blueprint.source()
         self.exemplars: Exemplars | None = None
+        self.classifiers: Classifiers | None = None
         settings = blueprint.settings
         n_tokens = len(SPECIAL_TOKENS) + len(blueprint.pieces)
         scales = Scales(blueprint.widths, blueprint.stride * settings.merged_positions)
@@ -77,12 +80,13 @@ class Translator:
         progress = Progress("clips translated", len(lengths))
         for names, clips, views in self._encoded(lengths, read):
             # The decoder alone has already ranked its beam.
-            has_votes = settings.word_head_vote or self.exemplars or len(views) > 1
+            has_others = self.exemplars or self.classifiers
+            has_votes = settings.word_head_vote or has_others or len(views) > 1
             candidates = self._search(views[0], search, search.beam if has_votes else 1)
             ranked = self._ranked(clips, views, candidates)
             for name, (sentences, support) in zip(names, ranked, strict=True):
-                # A path through exemplars has no bias towards short sentences to make up for.
-                penalty = 0 if self.exemplars else search.length_penalty
+                # Exemplars and classifiers have no bias towards short sentences to make up for.
+                penalty = 0 if has_others else search.length_penalty
                 best = int((support / [(len(s) + 1) ** penalty for s in sentences]).argmax())
                 confidence = ranking.confidence(support[best], sentences[best])
                 said[name] = Hypothesis(self.text(sentences[best]), confidence)
@@ -169,6 +173,8 @@ class Translator:
         if self.exemplars:
             for name, array in asdict(self.exemplars).items():
                 tensors[_EXEMPLARS + name] = torch.from_numpy(array)
+        if self.classifiers:
+            tensors.update(self.classifiers.state_dict(prefix=_CLASSIFIERS))
         save_tensors(path, tensors, notes)
 
     @classmethod
@@ -198,6 +204,9 @@ class Translator:
         if f"{_EXEMPLARS}frames" in tensors:
             arrays = (tensors.pop(_EXEMPLARS + f.name).numpy().copy() for f in fields(Exemplars))
             translator.exemplars = Exemplars(*arrays)
+        if names := [name for name in tensors if name.startswith(_CLASSIFIERS)]:
+            state = {name.removeprefix(_CLASSIFIERS): tensors.pop(name) for name in names}
+            translator.classifiers = Classifiers.restored(stored["skeleton"], state)
         translator.network.load_state_dict(tensors)
         return translator, notes["preprocessing"]
 
@@ -230,19 +239,31 @@ class Translator:
         views: Sequence[ranking.Encoded],
         candidates: list[list[list[int]]],
     ) -> Iterator[tuple[list[list[int]], ranking.Scores]]:
-        """Each clip's candidates, followed by those that exemplars add, and their support."""
+        """Each clip's candidates, followed by those that other voters add, and their support."""
         settings = self.blueprint.settings
-        costs: list[NDArray[np.float32] | None] = [None] * len(clips)
-        if self.exemplars:
-            for k, (clip, sentences) in enumerate(zip(clips, candidates, strict=True)):
-                distances = self.exemplars.distances(self.standardised_pivots(clip))
-                for proposed in self.exemplars.propose(distances):
-                    if proposed not in sentences:
-                        sentences.append(proposed)
-                costs[k] = self.exemplars.costs(distances, sentences)
+        others = [self._other_votes(*pair) for pair in zip(clips, candidates, strict=True)]
         votes = [ranking.network_votes(self.network, settings, view, candidates) for view in views]
-        for sentences, path_costs, *by_view in zip(candidates, costs, *votes, strict=True):
-            yield sentences, ranking.support(np.mean(by_view, axis=0), path_costs, settings)
+        for sentences, other_votes, *by_view in zip(candidates, others, *votes, strict=True):
+            yield sentences, ranking.support(np.mean(by_view, axis=0), *other_votes, settings)
+
+    def _other_votes(
+        self, clip: Any, sentences: list[list[int]]
+    ) -> tuple[NDArray[np.float32] | None, ranking.Scores | None]:
+        """Those of the exemplars and the classifiers, which first add to `sentences`."""
+        path_costs = by_classifiers = None
+        if self.classifiers:
+            log_p = self.classifiers.log_probabilities(clip)
+            likeliest = [[*label] for label in log_p][:_CLASSIFIERS_PROPOSE]
+            sentences += [label for label in likeliest if label not in sentences]
+        if self.exemplars:
+            distances = self.exemplars.distances(self.standardised_pivots(clip))
+            for proposed in self.exemplars.propose(distances):
+                if proposed not in sentences:
+                    sentences.append(proposed)
+            path_costs = self.exemplars.costs(distances, sentences)
+        if self.classifiers:
+            by_classifiers = np.array([log_p.get(tuple(tokens), -np.inf) for tokens in sentences])
+        return path_costs, by_classifiers
 
 
 def _permitted(path: Path, needed: str, encoders: Iterable[str]) -> OutsideCode:

@@ -2,11 +2,26 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from helpers.toy_signs import tiny, word_accuracy
 from unwritten_corpus.errors import InputError
 from unwritten_corpus.media.keypoints import read_keypoints
+from unwritten_models.sign.features.store import (
+    FeatureStore,
+    StoredClip,
+    clip_path,
+    write_features,
+    write_index,
+)
 from unwritten_models.sign.keypoints import Skeleton, frame_features
 from unwritten_models.sign.keypoints.features import emphasis, windows
+from unwritten_models.sign.keypoints.following import followed
 from unwritten_models.sign.keypoints.poses import normalised
+from unwritten_models.sign.presets import plan
+from unwritten_models.sign.settings import ModelSettings, SearchSettings, TrainingSettings
+from unwritten_models.sign.training.examples import TrainingData, Windowing
+from unwritten_models.sign.training.loop import train
+from unwritten_models.sign.translator import Translator
+from unwritten_models.sign.vocabulary import suited_vocabulary
 
 N_FRAMES = 30
 NOSE_AND_SHOULDERS = np.array([[0, -0.3, 0], [-0.2, 0, 0], [0.2, 0, 0]])
@@ -120,3 +135,65 @@ def test_the_hands_of_real_pose_files_are_those_that_the_files_name(shared):
     named = [int(starts[k]) for k, component in enumerate(components) if "HAND" in component.name]
     assert [*skeleton.hands] == named
     assert skeleton.face and skeleton.anchors
+
+
+def as_a_tracker_lists(pairs):
+    """A lone hand comes first, and of two the left-most."""
+    order = np.argsort(pairs[..., 0].mean(axis=-1), axis=1)
+    return np.take_along_axis(pairs, order[..., None, None], axis=1).reshape(len(pairs), 42, 3)
+
+
+@pytest.mark.parametrize("depth_sign", [1, -1])
+def test_hands_are_told_apart_when_they_cross_or_one_is_reported_twice(depth_sign):
+    axes = np.float32([1, 1, depth_sign])
+    skeleton = Skeleton.infer([signer(seed, body=False) * axes for seed in range(6)])
+    pairs = (signer(9, body=False) * axes).reshape(N_FRAMES, 2, 21, 3)
+    crossing = pairs.copy()
+    crossing[:, 0, :, 0] += np.linspace(0, 0.8, N_FRAMES)[:, None]
+    crossing[:, 0, :, 1] -= 0.3
+    assert_allclose(
+        followed(as_a_tracker_lists(crossing).reshape(pairs.shape), skeleton.right_curl), crossing
+    )
+    pairs[:, 1] = np.nan
+    wanted = normalised(as_a_tracker_lists(pairs), skeleton).hands
+    pairs[12, 1] = pairs[12, 0] + np.float32([0.002, 0, 0])
+    found = normalised(as_a_tracker_lists(pairs), skeleton).hands
+    assert_allclose(found, wanted)
+    assert np.isnan(found[:, 1]).all()
+
+
+def test_a_third_dimension_that_is_no_depth_does_not_tell_hands_apart():
+    clips = np.stack([signer(seed, body=False) for seed in range(6)])
+    assert Skeleton.infer(clips).right_curl and not Skeleton.infer(clips[..., :2]).right_curl
+    clips[..., 2] = np.random.default_rng(0).random(clips.shape[:3])
+    assert not Skeleton.infer(clips).right_curl
+
+
+@pytest.mark.parametrize("body", [False, True])
+def test_classifiers_name_signs_by_either_hand_and_are_saved(tmp_path, body):
+    """The signs differ in the height of one hand. The other voters get next to no say."""
+    heights = {"high": -0.4, "thank you": 0, "low": 0.4}
+    text = {f"clip{k}": [*heights][k % 3] for k in range(21)}
+    stored = []
+    for seed, (name, sign) in enumerate(text.items()):
+        points = signer(seed, body)
+        points[:, -42:-21, 1] += heights[sign]
+        write_features(clip_path(tmp_path, name), name, [points.reshape(N_FRAMES, 1, -1)], (1,), 1)
+        stored.append(StoredClip(name, name, N_FRAMES, (1,), 1, points[0].size))
+    write_index(tmp_path, stored)
+    held_out = {name: text.pop(name) for name in [*text][-3:]}
+    pieces = suited_vocabulary([*text.values()], names_signs=True)
+    data = TrainingData(FeatureStore(tmp_path), pieces, text, {}, {}, Windowing(3, (4, 8), 2))
+    assert plan(data.size("accuracy"), ModelSettings(), TrainingSettings()).model.classifier_vote
+    untaught = TrainingSettings(epochs=25, learning_rate=1e-9)
+    translator, _ = train(data, tiny(classifier_vote=100), untaught, word_accuracy, device="cpu")
+    translator.save(tmp_path / "model")
+    loaded, _ = Translator.load(tmp_path / "model", "cpu")
+    clips = dict.fromkeys(held_out, N_FRAMES), data.store.read, SearchSettings(beam=1)
+    assert loaded.translate(*clips) == held_out
+    assert loaded.hypotheses(*clips) == translator.hypotheses(*clips)
+    poses = loaded.source.prepare(data.store.read("clip20"))
+    mirrored = poses.mirrored(loaded.blueprint.skeleton)
+    log_p = loaded.classifiers.log_probabilities
+    assert log_p(mirrored) == pytest.approx(log_p(poses), abs=1e-4)
+    assert np.isfinite([*log_p(loaded.source.prepare(np.nan * points[:1])).values()]).all()

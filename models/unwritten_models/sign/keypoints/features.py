@@ -55,6 +55,13 @@ def emphasis(skeleton: Skeleton, dim: int) -> NDArray[np.float32]:
     return weights
 
 
+def handshape_columns(skeleton: Skeleton) -> NDArray[np.int64]:
+    """`(hands, values)`: where each hand's shape is among the features."""
+    n_hands = len(skeleton.hands)
+    start = 5 * (n_hands + len(skeleton.body)) + 2 * len(skeleton.face) + 2 * n_hands
+    return start + np.arange(n_hands * hands.SHAPE_VALUES).reshape(n_hands, hands.SHAPE_VALUES)
+
+
 def windows(frames: NDArray[np.float32], widths: Sequence[int], stride: int) -> NDArray[np.float32]:
     """`(positions, scales, dim)`: the mean of each window, which stops at the clip's end."""
     sums = np.zeros((len(frames) + 1, frames.shape[1]), np.float32)

@@ -15,6 +15,10 @@ HAND_POINTS = 21
 PARENTS = np.array([0 if point % 4 == 1 else point - 1 for point in range(1, HAND_POINTS)])
 """The other end of the bone that ends at each point after the wrist."""
 
+SHAPE_VALUES = 138
+ABOUT_WRIST, PALM = slice(0, 60), slice(135, 138)
+"""Among the values that `shapes` gives: the points, and the way that the palm faces."""
+
 _TIPS_AND_WRIST = np.arange(0, HAND_POINTS, 4)
 _INDEX_BASE, _LITTLE_BASE = 5, 17
 _MEAN = np.full(HAND_POINTS, 1 / HAND_POINTS, np.float32)
@@ -66,19 +70,20 @@ def shapes(hands: Points) -> Points:
     return np.concatenate(parts, axis=-1)
 
 
-def rightness(hands: Points) -> Points:
+def curl(hands: Points) -> Points:
     """Above 0 for a right hand, since fingers curl towards the palm. It is 0 without depth."""
     local = hands - hands[..., :1, :]
     palm = np.cross(local[..., _INDEX_BASE, :], local[..., _LITTLE_BASE, :])
-    curl: Points = (palm * local[..., _TIPS_AND_WRIST, :].sum(axis=-2)).sum(axis=-1)
-    return np.sign(curl)
+    volume: Points = (palm * local[..., _TIPS_AND_WRIST, :].sum(axis=-2)).sum(axis=-1)
+    return volume
 
 
 def tracked(hands: Points) -> Points:
     """Two hands `(frames, 2, 21, dims)` that came in any order, so that each keeps to one slot.
 
-    Where both are seen, the left-most is first. A lone hand continues the nearer of the two in the
-    closest frame that is already settled.
+    This goes by place alone; `following` does better where there is depth. Where both are seen,
+    the left-most is first. A lone hand continues the nearer of the two in the closest frame that is
+    already settled.
     """
     places = middles(hands)
     seen = ~np.isnan(places[..., 0])

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from unwritten_corpus.errors import InputError
 from unwritten_models.sign.keypoints import hands
+from unwritten_models.sign.keypoints.following import followed
 from unwritten_models.sign.keypoints.hands import HAND_POINTS, Points, norms
 from unwritten_models.sign.keypoints.skeleton import Skeleton, allowing_unseen, own_shape
 
@@ -61,7 +62,9 @@ def normalised(points: Points, skeleton: Skeleton) -> Poses:
     hand_points[..., : skeleton.n_dims] = points[:, in_hands, :3]
     with allowing_unseen():
         hand_points = _completed(hand_points)
-        if skeleton.hands_swap:
+        if skeleton.right_curl:
+            hand_points = followed(hand_points, skeleton.right_curl)
+        elif skeleton.hands_swap:
             hand_points = hands.tracked(hand_points)
         body = points[:, list(skeleton.body), :2]
         origin, unit = _frame_of(points[:, list(skeleton.anchors), :2], hand_points, body, skeleton)
@@ -123,10 +126,11 @@ def _by_dominant_hand(poses: Poses, skeleton: Skeleton) -> Poses:
     """Left-handed signing is mirrored, so that the busier hand is always the first."""
     places = hands.middles(poses.hands)
     seen = ~np.isnan(places[..., 0])
-    if skeleton.hands_swap and seen.any() and not seen.all(axis=1).any():
+    is_unplaced = skeleton.hands_swap and not skeleton.right_curl
+    if is_unplaced and seen.any() and not seen.all(axis=1).any():
         # A hand that is always alone is placed by its shape or, with no depth, by its side.
         lone = poses.hands[:, 0]
-        if 2 * np.nanmean(hands.rightness(lone)) < np.nanmean(lone[:, 0, 0]):
+        if 2 * np.nanmean(np.sign(hands.curl(lone))) < np.nanmean(lone[:, 0, 0]):
             poses = replace(poses, hands=poses.hands[:, ::-1])
             places = places[:, ::-1]
     moved = np.nansum(norms(np.diff(places, axis=0)), axis=0)

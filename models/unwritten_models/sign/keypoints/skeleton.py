@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from unwritten_corpus.errors import InputError
 from unwritten_models.sign.keypoints import hands
+from unwritten_models.sign.keypoints.following import right_curl
 from unwritten_models.sign.keypoints.hands import HAND_POINTS, Points, norms
 
 SAMPLE_CLIPS = 200
@@ -47,6 +48,8 @@ class Skeleton:
     """The middle of the signing space and its radius, in the files' units."""
     hand_size: float
     depth_scale: float
+    right_curl: float = 0.0
+    """The usual curl of a right hand, if hands swap and their shape tells them apart. Else 0."""
 
     @classmethod
     def infer(cls, clips: Iterable[Points]) -> "Skeleton":
@@ -107,6 +110,8 @@ def _infer(clips: list[Points]) -> Skeleton:
     centre = np.nanmean(read, axis=(0, 1))
     lone = seen[:, starts][seen[:, starts].sum(axis=1) == 1]
     can_be_followed = len(starts) == 2 and bool(travel[starts].all())
+    # With no body to tell left from right, trackers list hands as they find them.
+    hands_swap = can_be_followed and (not len(body) or bool(len(lone) and lone[:, 0].all()))
     return Skeleton(
         n_points=frames.shape[1],
         n_dims=frames.shape[2],
@@ -115,12 +120,12 @@ def _infer(clips: list[Points]) -> Skeleton:
         face=tuple(_expressive(flat, face)),
         anchors=tuple(body[steady].tolist()),
         mirrored_body=_mirror_images(flat[:, body], steady),
-        # With no body to tell left from right, trackers list hands as they find them.
-        hands_swap=can_be_followed and (not len(body) or bool(len(lone) and lone[:, 0].all())),
+        hands_swap=hands_swap,
         centre=(float(centre[0]), float(centre[1])),
         spread=float(np.nanpercentile(norms(read - centre), 90)) or 1.0,
         hand_size=float(np.nanmedian(hands.sizes(flat[:, in_hands]))) if starts else 0.0,
         depth_scale=_depth_scale(frames[:, in_hands]),
+        right_curl=right_curl(frames[:, in_hands]) if hands_swap else 0.0,
     )
 
 

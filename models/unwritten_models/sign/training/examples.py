@@ -67,6 +67,7 @@ class TrainingData:
             n_dev_words=sum(map(len, self.vocabulary.split([*self.dev.values()]))),
             headline=headline,
             vector_dim=0 if vectors is None else vectors.shape[1],
+            has_keypoints=self.keypoints is not None,
         )
 
     def blueprint(self, model: ModelSettings, final_stop: bool) -> Blueprint:

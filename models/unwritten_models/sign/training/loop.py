@@ -21,6 +21,7 @@ from unwritten_models.sign.networks.layers import xavier_weights
 from unwritten_models.sign.settings import ModelSettings, SearchSettings, TrainingSettings
 from unwritten_models.sign.training import batches
 from unwritten_models.sign.training.checkpoints import Checkpoint, seed_epoch
+from unwritten_models.sign.training.classifier_fitting import fit_classifiers
 from unwritten_models.sign.training.examples import Examples, TrainingData
 from unwritten_models.sign.training.exemplar_fitting import check_exemplars, keep_exemplars
 from unwritten_models.sign.training.history import (
@@ -68,6 +69,9 @@ def train(
     if len(history) < settings.epochs:
         log.info("Stopped after epoch %d, as the dev score had levelled off.", len(history))
     checkpoint.restore_chosen()
+    if model.classifier_vote and (skeleton := trainer.translator.blueprint.skeleton):
+        classifiers = fit_classifiers(skeleton, trainer.examples, trainer.targets, settings)
+        trainer.translator.classifiers = classifiers
     if model.exemplar_vote:
         keep_exemplars(trainer.translator, trainer.examples, trainer.targets)
         if settings.check_exemplars and data.dev:
