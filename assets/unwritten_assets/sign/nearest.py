@@ -29,7 +29,7 @@ class NearestClips(Table[Neighbourhood]):
     row = Neighbourhood
 
 
-@recipe("translation", makes=NearestClips, version=1)
+@recipe("translation", makes=NearestClips, version=2)
 def nearest_clips(step: Step, features: Chosen[Features], splits: Splits) -> Outcome:
     """For every usable clip, the training clips that move most like it. No text is read."""
     usable = sorted((row.clip_id, row.split) for row in step.read(splits) if not row.left_out)

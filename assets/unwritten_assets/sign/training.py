@@ -37,6 +37,8 @@ from unwritten_models.sign.vocabulary import (
 MODEL, HISTORY = "_model.safetensors", "history.parquet"
 
 _TRAINING_VERSION = _FINETUNING_VERSION = 1
+_KEYPOINT_TRAINING_VERSION = 2
+"""Apart, so that a change to how keypoints are read does not train models of video again."""
 
 _TUNED = Check("weights_tuned", "Two signs are left to tune on. Else the weights are unchanged.")
 
@@ -87,7 +89,7 @@ def vocabulary(
     return Outcome(facts)
 
 
-@recipe("translation", makes=TrainedModel, version=_TRAINING_VERSION, uses_device=True)
+@recipe("translation", makes=TrainedModel, version=2, uses_device=True)
 def translation_model(
     step: Step,
     features: Chosen[Features],
@@ -138,7 +140,7 @@ def translation_model(
             link_weights(step.path(weights), folder / BACKBONE)
 
     settings: dict[str, Any] = {
-        "version": _TRAINING_VERSION,
+        "version": _KEYPOINT_TRAINING_VERSION if keypoints else _TRAINING_VERSION,
         "model": model,
         "training": training,
         "video": preprocessing,
