@@ -5,9 +5,12 @@ Both sides are computed on one machine, in one folder, so they can be compared b
 
 import shutil
 from dataclasses import dataclass
+from hashlib import sha256
 
 from unwritten_assets.engine.owners import KEPT
 from unwritten_assets.engine.provenance import PICTURE
+from unwritten_assets.sign.training import MODEL
+from unwritten_models.tensor_files import load_tensors
 from unwritten_pipelines.project import load_project
 
 
@@ -66,6 +69,7 @@ def _changed_when_remade(project, stages):
     store = project.store
     for stage in reversed(stages):
         before = store.provenance(stage.key)
+        old_format, old_weights = _model(store.folder(stage.key))
         shutil.rmtree(store.folder(stage.key))
         shutil.rmtree(store.cache(stage.corpus), ignore_errors=True)
         shutil.rmtree(store.folder(f"{stage.corpus}/{KEPT}"), ignore_errors=True)
@@ -75,8 +79,21 @@ def _changed_when_remade(project, stages):
             yield stage, f"it fails on the inputs that it was made from ({error!r})"
             continue
         old, new = _content(before), _content(after)
+        new_format, new_weights = _model(store.folder(stage.key))
+        if old_format != new_format:
+            # The same weights in a later format are no reason to train users' models again.
+            old[MODEL], new[MODEL] = old_weights, new_weights
         if names := sorted(name for name in old | new if old.get(name) != new.get(name)):
             yield stage, f"it changes {', '.join(names[:3])}"
+
+
+def _model(folder):
+    """The format of a translator's file, and a digest of its weights."""
+    if not (folder / MODEL).exists():
+        return None, None
+    tensors, notes = load_tensors(folder / MODEL)
+    weights = {name: sha256(own.numpy().tobytes()).hexdigest() for name, own in tensors.items()}
+    return notes["format"], weights
 
 
 def _content(provenance):

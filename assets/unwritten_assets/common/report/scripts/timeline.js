@@ -6,6 +6,7 @@ import { button, element, fill, percent } from "report/dom.js";
 
 const MOST_PIXELS_PER_S = 800;
 const TICK_PIXELS = 70;
+const LABEL_PIXELS = 55;
 const TICKS_S = [0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60, 120];
 const ZOOM_STEP = 1.6;
 const MARGIN = 0.08;
@@ -126,7 +127,8 @@ export class Timeline {
     const from = zero + this.view.scrollLeft / scale;
     const to = Math.min(from + this.view.clientWidth / scale, zero + this.seconds);
     const ticks = [];
-    for (let k = Math.ceil(from / step); k * step < to; k++) {
+    // A label that would be cut off at the edge is left out.
+    for (let k = Math.ceil(from / step); k * step < to - LABEL_PIXELS / scale; k++) {
       const style = `left: ${percent((k * step - zero) / this.seconds)}`;
       ticks.push(element("span", { style }, `${Number((k * step).toFixed(2))} s`));
     }
