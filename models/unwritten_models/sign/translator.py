@@ -244,7 +244,9 @@ class Translator:
         others = [self._other_votes(*pair) for pair in zip(clips, candidates, strict=True)]
         votes = [ranking.network_votes(self.network, settings, view, candidates) for view in views]
         for sentences, other_votes, *by_view in zip(candidates, others, *votes, strict=True):
-            yield sentences, ranking.support(np.mean(by_view, axis=0), *other_votes, settings)
+            by_exemplars, by_classifiers = other_votes
+            by_network = np.mean(by_view, axis=0)
+            yield sentences, ranking.support(by_network, by_exemplars, by_classifiers, settings)
 
     def _other_votes(
         self, clip: Any, sentences: list[list[int]]

@@ -29,8 +29,8 @@ def report_tiers(
         used = {"transcription": own.transcription, "translation": own.item.translation}
         if edit.field not in TEXT_FIELDS:
             labels.setdefault("report-notes", {}).setdefault(edit.item, []).append(text)
-        elif not why_unused[edit.key] and used[edit.field]:
-            labels.setdefault(f"report-{edit.field}", {})[edit.item] = [used[edit.field]]
+        elif not why_unused[edit.key] and (in_use := used[edit.field]):
+            labels.setdefault(f"report-{edit.field}", {})[edit.item] = [in_use]
     return [
         ResultTier(
             name,
