@@ -73,6 +73,11 @@ def _with_people(path: Path, array: NDArray[Any]) -> NDArray[Any]:
     """Of two leading axes, the shorter is that of the people."""
     shaped = array[:, None] if array.ndim == 3 else array
     if shaped.ndim == 4 and shaped.shape[0] < shaped.shape[1]:
+        if shaped.shape[0] in _CHANNELS and shaped.shape[3] == 2:
+            raise InputError(
+                f"{path}: its shape {list(array.shape)} may be (people, frames, points, values) "
+                "or (values, frames, points, people). Save keypoints with the frames first."
+            )
         shaped = shaped.swapaxes(0, 1)
     if shaped.ndim != 4 or shaped.shape[3] not in _CHANNELS or shaped.shape[1] > _MOST_PEOPLE:
         raise InputError(

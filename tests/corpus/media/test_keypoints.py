@@ -46,7 +46,7 @@ SAVES = {
     "one person": lambda p: p[:, None],
     "a batch of one": lambda p: p[None],
     "two people": beside_bystander,
-    "people first": lambda p: beside_bystander(p).swapaxes(0, 1),
+    "people first": lambda p: with_confidence(beside_bystander(p)).swapaxes(0, 1),
     "two hands": lambda p: p.reshape(len(p), 2, 21, -1),
 }
 
@@ -126,6 +126,7 @@ def test_a_stretch_shows_the_frames_of_its_times(tmp_path):
     [
         (np.ones(5), "has the shape"),
         (np.ones((30, 21, 7)), "has the shape"),
+        (np.ones((3, 30, 21, 2)), "with the frames first"),
         (np.ones((0, 21, 3)), "empty|damaged"),
         (np.random.default_rng(0).random((30, 6)), "one sure way"),
         (np.full((3, 3, 2), "a"), "not real numbers"),
