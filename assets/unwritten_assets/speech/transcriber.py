@@ -217,7 +217,6 @@ def _fit(fitting: "Fitting", folder: Path, notes: Mapping[str, Any]) -> None:
     write_records(folder / _TRIED, TriedUtterance, tried)
     if is_of_use:
         transcriber.save(folder, notes)
-        files.write_held_out(folder, trial.letter_log_probs)
         return
     reason = (
         f"drafts would have {notes['cer']:.0f} in 100 characters wrong, and over {MOST_CER} is of "

@@ -21,7 +21,6 @@ DESCRIPTION = "transcriber.json"
 NETWORK = "_network.npz"
 SPEECH_TEST = "_speech_test.npz"
 TEXT = "_text.npz"
-_HELD_OUT = "_held_out.npz"
 _FORMAT = 1
 
 
@@ -60,19 +59,6 @@ def symbols_from_json(stored: Mapping[str, Any]) -> Symbols:
         stored["apostrophe"],
         Conventions.from_json(stored["conventions"]),
     )
-
-
-def write_held_out(folder: Path, log_probs: Mapping[str, NDArray[np.float32]]) -> None:
-    rows = np.concatenate([own.astype(np.float16) for own in log_probs.values()])
-    ends = np.cumsum([len(own) for own in log_probs.values()])
-    np.savez(folder / _HELD_OUT, names=np.array([*log_probs]), ends=ends, log_probs=rows)
-
-
-def held_out_log_probs(folder: Path) -> dict[str, NDArray[np.float32]]:
-    """By utterance, what `letter_log_probs` gave before the network had learned from these."""
-    arrays = read_arrays(folder / _HELD_OUT)
-    parts = np.split(arrays["log_probs"].astype(np.float32), arrays["ends"][:-1])
-    return dict(zip(arrays["names"].tolist(), parts, strict=True))
 
 
 def read_arrays(path: Path) -> dict[str, NDArray[Any]]:

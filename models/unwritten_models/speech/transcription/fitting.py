@@ -12,14 +12,14 @@ from pathlib import Path
 from unwritten_corpus.media.audio import Samples
 from unwritten_corpus.progress import tracked
 from unwritten_corpus.spelling import Conventions
-from unwritten_models.speech.transcription.beam_search import LogProbs, Weights
+from unwritten_models.speech.transcription.beam_search import Weights
 from unwritten_models.speech.transcription.decoding import Calibration, Draft
 from unwritten_models.speech.transcription.held_out import Division, Example, minutes
 from unwritten_models.speech.transcription.network import Features
 from unwritten_models.speech.transcription.noise import fit_speech_test
 from unwritten_models.speech.transcription.symbols import Symbols
 from unwritten_models.speech.transcription.training import Lesson, n_epochs, new_network, train
-from unwritten_models.speech.transcription.transcriber import Transcriber, new_decoder, of_letters
+from unwritten_models.speech.transcription.transcriber import Transcriber, new_decoder
 from unwritten_models.speech.transcription.tuning import Sample, tuned
 
 _SPEECH_SAMPLE = 100
@@ -33,8 +33,6 @@ class Trial:
 
     transcriber: Transcriber
     drafts: dict[str, Draft]
-    letter_log_probs: dict[str, LogProbs]
-    losses: list[float]
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ class Fitting:
         lessons = _lessons(division.train, symbols)
         network = new_network(lessons, self.read, len(symbols))
         epochs = n_epochs(minutes(division.train), self.effort)
-        losses = train(network, lessons, self.read, epochs, self._checkpoint("first"))
+        train(network, lessons, self.read, epochs, self._checkpoint("first"))
 
         targets = [lesson.target for lesson in lessons]
         heard = {own.name: network.log_probs(self.read(own.name)) for own in division.held_out}
@@ -73,8 +71,6 @@ class Fitting:
                 name: replace(transcriber, decoder=own).draft(self.read(name))
                 for name, own in zip(heard, unbiased, strict=True)
             },
-            {name: of_letters(log_probs, symbols) for name, log_probs in heard.items()},
-            losses,
         )
 
     def finished(self, trial: Trial) -> Transcriber:
