@@ -110,7 +110,7 @@ def translation_model(
     """
     store = open_store(step.path(features))
     text = {split: texts_of(step, sentences, split) for split in ("train", "dev")}
-    glosses = {name: gloss for name, gloss in glosses_of(step, sentences, "train").items() if gloss}
+    glosses = glosses_of(step, sentences, "train")
     keypoints = None
     if isinstance(store, KeypointStore) and keypoint_windows:
         keypoints = Windowing(store.layout.dims, *keypoint_windows)

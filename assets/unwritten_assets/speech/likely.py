@@ -13,7 +13,7 @@ from unwritten_assets.speech.search import SearchIndex
 from unwritten_corpus.lexicon.entries import LikelyOccurrence
 from unwritten_corpus.lexicon.sheets import CONTEXT_WORDS
 from unwritten_corpus.records import RatedInterval
-from unwritten_corpus.spelling import Conventions, WrittenWord, is_unspaced, written_words
+from unwritten_corpus.spelling import Conventions, WrittenWord, form_of, is_unspaced
 from unwritten_models.speech.search.index import Index
 from unwritten_models.speech.search.written import SOUND, TRANSCRIBER
 
@@ -68,7 +68,7 @@ def _in_drafts(
         sentence = [*group]
         labels = [word.label for word in sentence]
         for k, word in enumerate(sentence):
-            form = " ".join(own.form for own in written_words(word.label, conventions))
+            form = form_of(word.label, conventions)
             if form in words and word.confidence >= LEAST_CHANCE:
                 before = " ".join(labels[max(k - CONTEXT_WORDS, 0) : k])
                 after = " ".join(labels[k + 1 : k + 1 + CONTEXT_WORDS])

@@ -14,7 +14,7 @@ from unwritten_corpus.spelling.conventions import (
     checked_change,
 )
 from unwritten_corpus.spelling.letters import WrittenWord
-from unwritten_corpus.spelling.sentences import is_no_speech, letters_of, written_words
+from unwritten_corpus.spelling.sentences import form_of, is_no_speech, letters_of, written_words
 from unwritten_corpus.spelling.spacing import is_unspaced
 from unwritten_corpus.spelling.translations import translation_forms, translation_words
 
@@ -25,6 +25,7 @@ __all__ = [
     "Meaning",
     "WrittenWord",
     "checked_change",
+    "form_of",
     "is_no_speech",
     "is_unspaced",
     "letters_of",

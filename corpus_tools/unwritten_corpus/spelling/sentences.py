@@ -75,3 +75,8 @@ def _unmarked_words(text: str, conventions: Conventions) -> Iterator[WrittenWord
     for typed in _BETWEEN_WORDS.split(text):
         if word := read_word(typed, conventions):
             yield word
+
+
+def form_of(label: str, conventions: Conventions) -> str:
+    """A word on a tier, as the lexicon spells it."""
+    return " ".join(word.form for word in written_words(label, conventions))

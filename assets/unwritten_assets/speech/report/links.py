@@ -16,7 +16,7 @@ from unwritten_corpus.annotations.draft_tiers import DRAFT_WORDS
 from unwritten_corpus.checks import described
 from unwritten_corpus.lexicon.browsing import word_name
 from unwritten_corpus.records import TRANSLATION_TIER, WORD_TIER, Problem, Utterance
-from unwritten_corpus.spelling import Conventions, written_words
+from unwritten_corpus.spelling import Conventions, form_of
 
 Labelled = Sequence[tuple[str, str]]
 """A text's words, each with its name."""
@@ -58,7 +58,7 @@ class Linker:
         """The lexicon's word for each name that has one. A draft's words go by their spelling."""
         entries = dict(self._lexicon.uses.get(item, {}))
         for span in (span for tier in tiers if tier.name == DRAFT_WORDS for span in tier.spans):
-            if (form := _form(span.label, self._conventions)) in self._lexicon.words:
+            if (form := form_of(span.label, self._conventions)) in self._lexicon.words:
                 entries[span.names[0]] = form
         return [*entries.items()]
 
@@ -96,16 +96,12 @@ def offending(
 def _differences(
     words: Labelled, labels: Sequence[str], conventions: Conventions
 ) -> Iterator[tuple[list[str], range]]:
-    written = [_form(word, conventions) for word, _ in words]
-    timed = [_form(label, conventions) for label in labels]
+    written = [form_of(word, conventions) for word, _ in words]
+    timed = [form_of(label, conventions) for label in labels]
     blocks = SequenceMatcher(None, written, timed, autojunk=False).get_opcodes()
     for kind, first, end, first_label, end_label in blocks:
         if kind != "equal":
             yield [name for _, name in words[first:end]], range(first_label, end_label)
-
-
-def _form(label: str, conventions: Conventions) -> str:
-    return " ".join(word.form for word in written_words(label, conventions))
 
 
 def _mostly_overlap(one: Span, other: Span) -> bool:

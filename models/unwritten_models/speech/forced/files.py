@@ -71,10 +71,7 @@ def load(folder: Path) -> tuple[ForcedModel, Conventions]:
         for stream in streams:
             _check_shapes(stream, inventory)
         acoustics = Acoustics(streams, inventory, float(description["pace"]))
-        written = description["conventions"]
-        conventions = Conventions(
-            tuple(written["alphabet"]), tuple(map(tuple, written["changes"])), written["keeps_case"]
-        )
+        conventions = Conventions.from_json(description["conventions"])
         calibration = Calibration(**description["calibration"])
         return ForcedModel(acoustics, calibration, projection, encoder), conventions
 
