@@ -46,7 +46,7 @@ class Translated:
     review: ClipReview
 
 
-@recipe("report", makes=Asset, version=4)
+@recipe("report", makes=Asset, version=5)
 def report(
     step: Step,
     shown: Sequence[Asset],

@@ -46,7 +46,7 @@ class Reported:
     draft_scores: Asset | None
 
 
-@recipe("report", makes=Asset, version=5)
+@recipe("report", makes=Asset, version=6)
 def report(
     step: Step,
     shown: Sequence[Asset],

@@ -39,3 +39,12 @@ export function announce(message, isTrouble = false) {
   fill(byId("status"), message);
   byId("status").classList.toggle("trouble", isTrouble);
 }
+
+/** Calls `change` with the name and value of each field that is edited. The form is never sent. */
+export function onFields(form, change) {
+  form.oninput = ({ target }) => {
+    const isUnticked = target.type === "checkbox" && !target.checked;
+    change({ [target.name]: isUnticked ? "" : target.value });
+  };
+  form.onsubmit = (event) => event.preventDefault();
+}

@@ -2,7 +2,7 @@
 
 import { address, move } from "report/address.js";
 import { corpus, recordingOf } from "report/corpus.js";
-import { byId, element, number } from "report/dom.js";
+import { byId, element, number, onFields } from "report/dom.js";
 import { TEXT_FIELDS } from "report/edits.js";
 import { edited, editsOf } from "report/notebook.js";
 import { fold, hasAll, patterns } from "report/search.js";
@@ -164,9 +164,5 @@ offer(
   Object.keys(MARKS).filter((mark) => hasDrafts || mark !== "drafts to correct"),
 );
 
-form.oninput = ({ target }) => {
-  const isUnticked = target.type === "checkbox" && !target.checked;
-  change({ [target.name]: isUnticked ? "" : target.value });
-};
-form.onsubmit = (event) => event.preventDefault();
+onFields(form, change);
 byId("clear").onclick = () => move({ ...NO_FILTERS, sort: address.sort });

@@ -1,12 +1,11 @@
 // The view of the lexicon: the list of words, beside the one that is open.
 
 import { address, move, visit } from "report/address.js";
-import { byId, element, fill, number, quiet, warning } from "report/dom.js";
+import { byId, element, fill, number, onFields, quiet, warning } from "report/dom.js";
 import { Entries, loadLexicon } from "report/entry.js";
-import { Rows } from "report/rows.js";
+import { movingKeys, Rows } from "report/rows.js";
 import { fold, hasAll, highlighted, patterns } from "report/search.js";
 
-const PAGE_ROWS = 10;
 const form = byId("word-filters");
 const entries = new Entries({ isBrief: false });
 const rows = new Rows(byId("word-list"), { draw, choose: ({ word }) => visit({ word }) });
@@ -66,21 +65,10 @@ function leave() {
   entries.close();
 }
 
-form.oninput = ({ target }) => {
-  const isUnticked = target.type === "checkbox" && !target.checked;
-  move({ [target.name]: isUnticked ? "" : target.value, word: "" });
-};
-form.onsubmit = (event) => event.preventDefault();
-
-const step = (count) => () => move({ word: rows.neighbour(count)?.word });
+onFields(form, (field) => move({ ...field, word: "" }));
 
 const keys = {
-  ArrowDown: step(1),
-  ArrowUp: step(-1),
-  PageDown: step(PAGE_ROWS),
-  PageUp: step(-PAGE_ROWS),
-  Home: step(-Infinity),
-  End: step(Infinity),
+  ...movingKeys((count) => move({ word: rows.neighbour(count)?.word })),
   ArrowRight: () => entries.step(1),
   ArrowLeft: () => entries.step(-1),
   " ": () => entries.step(0),

@@ -6,11 +6,10 @@ import { byId, element, fill, isolated, quiet, warning } from "report/dom.js";
 import { matches, showFilters, wanted } from "report/filters.js";
 import { ItemPane } from "report/item.js";
 import { edited, onEdits } from "report/notebook.js";
-import { Rows } from "report/rows.js";
+import { movingKeys, Rows } from "report/rows.js";
 import { fold, hasAll, highlighted } from "report/search.js";
 import { UNSURE_BELOW } from "report/words.js";
 
-const PAGE_ROWS = 10;
 const autoplay = byId("autoplay");
 const rows = new Rows(byId("list"), { draw: drawRow, choose: (item) => open(item, visit) });
 
@@ -104,8 +103,6 @@ function leave() {
   closing?.close();
 }
 
-const step = (count) => () => open(rows.neighbour(count));
-
 /** A key of the open item. One that is pressed while the item loads waits for it. */
 function forward(key) {
   return () => (pane ? pane.keys[key]?.() : opening?.then(() => pane?.keys[key]?.()));
@@ -114,12 +111,7 @@ function forward(key) {
 const ITEM_KEYS = [" ", "Enter", "ArrowLeft", "ArrowRight", "Shift+ArrowUp", "Shift+ArrowDown"];
 const keys = {
   ...Object.fromEntries([...ITEM_KEYS, ..."etfnwr+=-0[]"].map((key) => [key, forward(key)])),
-  ArrowDown: step(1),
-  ArrowUp: step(-1),
-  PageDown: step(PAGE_ROWS),
-  PageUp: step(-PAGE_ROWS),
-  Home: step(-Infinity),
-  End: step(Infinity),
+  ...movingKeys((count) => open(rows.neighbour(count))),
   a: () => autoplay.click(),
 };
 

@@ -3,6 +3,17 @@
 import { element, fill } from "report/dom.js";
 
 const SPARE_ROWS = 4;
+const PAGE_ROWS = 10;
+
+/** The keys that move in a list. `go` is called with the number of rows to move by. */
+export const movingKeys = (go) => ({
+  ArrowDown: () => go(1),
+  ArrowUp: () => go(-1),
+  PageDown: () => go(PAGE_ROWS),
+  PageUp: () => go(-PAGE_ROWS),
+  Home: () => go(-Infinity),
+  End: () => go(Infinity),
+});
 
 export class Rows {
   /** `draw` gives a value's contents, and `choose` is called with one that is clicked. */
